@@ -1,0 +1,21 @@
+"""Statistical network models: ERGMs and the contact formation process."""
+
+from tiekit._core import __version__
+from tiekit.errors import (
+    DataSupportError,
+    DegeneracyError,
+    EstimationError,
+    InputError,
+    TiekitError,
+    TiekitWarning,
+)
+
+__all__ = [
+    "DataSupportError",
+    "DegeneracyError",
+    "EstimationError",
+    "InputError",
+    "TiekitError",
+    "TiekitWarning",
+    "__version__",
+]

@@ -1,0 +1,56 @@
+"""The errors and warnings that tiekit raises."""
+
+import sys
+import warnings
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+
+
+class TiekitError(Exception):
+    """Base of every error that tiekit raises."""
+
+
+class InputError(TiekitError, ValueError):
+    """An argument, table or file cannot be used as given."""
+
+
+class DataSupportError(TiekitError):
+    """The data cannot determine some coefficient, however long estimation runs."""
+
+
+class EstimationError(TiekitError):
+    """The simulation behind an estimate or a draw did not settle."""
+
+
+class DegeneracyError(TiekitError):
+    """The model puts its mass on networks that look nothing like the data."""
+
+
+class TiekitWarning(UserWarning):
+    """The result is right, but rests on something the user may not expect."""
+
+
+def warn(message: str) -> None:
+    """Issue a TiekitWarning that points at the user's own line."""
+    package = str(Path(__file__).parent)
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, TiekitWarning, stacklevel=level)
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Join the first few items for a message."""
+    items = list(items)
+    shown = ", ".join(map(str, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """A sentence that offers the nearest known name, or else lists the known ones."""
+    by_lower = {str(option).lower(): str(option) for option in known}
+    near = get_close_matches(str(name).lower(), by_lower, n=1)
+    if near:
+        return f"Did you mean {by_lower[near[0]]!r}?"
+    return f"Choose from: {listing(by_lower.values())}." if by_lower else "There are none."
