@@ -1,6 +1,7 @@
 """Statistical network models: ERGMs and the contact formation process."""
 
 from tiekit._core import __version__
+from tiekit.data import Network
 from tiekit.errors import (
     DataSupportError,
     DegeneracyError,
@@ -15,6 +16,7 @@ __all__ = [
     "DegeneracyError",
     "EstimationError",
     "InputError",
+    "Network",
     "TiekitError",
     "TiekitWarning",
     "__version__",

@@ -1,0 +1,6 @@
+"""Networks: building them, reading them from files and handing them on."""
+
+from tiekit.data.covariates import Covariate
+from tiekit.data.network import Network
+
+__all__ = ["Covariate", "Network"]

@@ -1,0 +1,193 @@
+"""Placing rows and matrices on a network's nodes, by id."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tiekit.arrays import Flags, Floats, Ints
+from tiekit.data.ids import shown
+from tiekit.data.layouts import Matrix, Rows
+from tiekit.data.nodes import NodeSet, refuse_blanks
+from tiekit.data.pairs import Keys, distinct, pack, run_starts, unpack
+from tiekit.errors import InputError, warn
+
+_ROUNDING = 1e-12
+
+
+@dataclass
+class Cells:
+    """Sorted distinct dyads, their values if any were given, and the nodes tied to themselves."""
+
+    keys: Keys
+    values: Floats | None
+    loops: Ints
+
+
+def _agree(first: Floats, second: Floats) -> Flags:
+    with np.errstate(invalid="ignore"):
+        close = np.abs(first - second) <= _ROUNDING * np.minimum(np.abs(first), np.abs(second))
+    return close | (first == second) | (np.isnan(first) & np.isnan(second))
+
+
+def align_rows(
+    rows: Rows,
+    values: Floats | None,
+    nodes: NodeSet,
+    directed: bool,
+    what: str,
+    may_exceed: bool = False,
+) -> Cells:
+    """Merge the rows that agree. With `may_exceed`, rows about other nodes are left out."""
+    count = len(rows.tails)
+    if rows.tails.dtype == rows.heads.dtype and rows.tails.dtype.kind == "O" and count > 1000:
+        both = nodes.finder.find(rows.tails.append(rows.heads))  # hashes the node ids only once
+        tails, heads = both[:count], both[count:]
+    else:
+        tails, heads = nodes.finder.find(rows.tails), nodes.finder.find(rows.heads)
+    keep = tails != heads
+    if count and min(tails.min(), heads.min()) < 0:
+        known = (tails >= 0) & (heads >= 0)
+        _report_unknown(rows, tails, heads, nodes, what, may_exceed and bool(known.any()))
+        keep &= known
+    loops = tails[:0]
+    if not keep.all():
+        looped = (tails == heads) & (tails >= 0)
+        loops = tails[looped if values is None else looped & (np.abs(values) > 0)]
+        tails, heads = tails[keep], heads[keep]
+    keys = pack(tails, heads, directed)
+    if values is None:
+        return Cells(distinct(keys), None, loops)
+    order = np.argsort(keys)
+    keys, values = keys[order], values[keep][order]
+    starts = run_starts(keys)
+    repeats = np.flatnonzero(~starts)
+    if not len(repeats):
+        return Cells(keys, values, loops)
+    clashes = repeats[~_agree(values[repeats], values[repeats - 1])]
+    if len(clashes):
+        at = clashes[0]
+        first, second = sorted(np.flatnonzero(keep)[order[[at - 1, at]]] + 1)
+        raise InputError(
+            f"Rows {first} and {second} of {what} conflict: they give the pair "
+            f"{nodes.dyad(unpack(keys)[at])} the values {values[at - 1]:g} and {values[at]:g}. "
+            "Keep one row for each pair, or add the rows up"
+            + ("." if directed else "; or pass directed=True if direction matters.")
+        )
+    return Cells(keys[starts], np.minimum.reduceat(values, np.flatnonzero(starts)), loops)
+
+
+def _report_unknown(
+    rows: Rows, tails: Ints, heads: Ints, nodes: NodeSet, what: str, tolerated: bool
+) -> None:
+    refuse_blanks(rows.tails, what)
+    refuse_blanks(rows.heads, what)
+    unknown = rows.tails[tails < 0].astype(object).append(rows.heads[heads < 0].astype(object))
+    if not tolerated:
+        nodes.positions(unknown, what)
+    warn(f"Left out the rows of {what} about ids that are not nodes: {shown(unknown.unique())}.")
+
+
+def align_matrix(
+    matrix: Matrix, nodes: NodeSet, directed: bool, what: str, may_exceed: bool = False
+) -> Cells:
+    """The cells that are not zero. With `may_exceed`, the matrix may cover other nodes too."""
+    row_nodes, column_nodes = _axes(matrix, nodes, what, may_exceed)
+    tails, heads = row_nodes[matrix.rows], column_nodes[matrix.columns]
+    known = (tails >= 0) & (heads >= 0)
+    loops = tails[known & (tails == heads) & ~np.isnan(matrix.values)]
+    keep = known & (tails != heads)
+    tails, heads, values = tails[keep], heads[keep], matrix.values[keep]
+    is_square = (row_nodes >= 0).sum() == (column_nodes >= 0).sum() == nodes.n
+    if directed or not is_square:
+        return Cells(*_in_order(pack(tails, heads, directed), values), loops)
+    rank = np.empty(nodes.n, np.int64)
+    rank[row_nodes[row_nodes >= 0]] = np.flatnonzero(row_nodes >= 0)
+    return Cells(*_fold(tails, heads, values, rank, nodes, what), loops)
+
+
+def _in_order(keys: Keys, values: Floats) -> tuple[Keys, Floats]:
+    order = np.argsort(keys)
+    return keys[order], values[order]
+
+
+def _fold(
+    tails: Ints, heads: Ints, values: Floats, rank: Ints, nodes: NodeSet, what: str
+) -> tuple[Keys, Floats]:
+    """One value for each unordered pair, from a symmetric matrix or from one triangle.
+
+    `rank` is each node's row in the matrix as the user laid it out.
+    """
+    keys = pack(tails, heads, directed=False)
+    upper = tails < heads
+    for side in (rank[tails] < rank[heads], upper):
+        for unused in (side, ~side):
+            filler = values[unused]
+            all_blank = len(filler) >= nodes.dyad_count(False) and np.isnan(filler).all()
+            if all_blank or not len(filler):
+                return _in_order(keys[~unused], values[~unused])
+    above, below = (_in_order(keys[side], values[side]) for side in (upper, ~upper))
+    if np.array_equal(above[0], below[0]) and _agree(above[1], below[1]).all():
+        return above[0], np.minimum(above[1], below[1])
+    every = distinct(keys)
+    forward, backward = np.zeros((2, len(every)))
+    forward[every.searchsorted(above[0])] = above[1]
+    backward[every.searchsorted(below[0])] = below[1]
+    # A triangle whose rows and columns were later reordered still gives each pair exactly once.
+    if len(every) == nodes.dyad_count(False):
+        if (np.isnan(forward) | np.isnan(backward)).all():
+            return every, np.fmin(forward, backward)
+        if len(every) == len(keys):
+            return every, forward + backward
+    at = int(np.argmin(_agree(forward, backward)))
+    pair = unpack(every)[at]
+    raise InputError(
+        f"The network is undirected, but {what} is not symmetric: {nodes.dyad(pair)} is "
+        f"{forward[at]:g} and {nodes.dyad(pair[::-1])} is {backward[at]:g}. Make it symmetric, "
+        "fill one triangle only, or pass directed=True if direction matters."
+    )
+
+
+def _axes(matrix: Matrix, nodes: NodeSet, what: str, may_exceed: bool) -> tuple[Ints, Ints]:
+    """The node of each row and of each column, or -1."""
+    if matrix.labels is None:
+        return _unlabelled_axes(matrix.shape, nodes, what)
+    rows, columns = (
+        nodes.finder.find(labels)
+        if may_exceed
+        else nodes.positions(labels, f"the labels of {what}")
+        for labels in matrix.labels
+    )
+    in_rows, in_columns = (np.bincount(x[x >= 0], minlength=nodes.n) for x in (rows, columns))
+    if (twice := (in_rows > 1) | (in_columns > 1)).any():
+        raise InputError(f"Repeated ids in the labels of {what}: {shown(nodes.ids[twice])}.")
+    absent = (in_rows & in_columns) == 0
+    if nodes.modes is not None and absent.all():
+        absent = (in_rows | in_columns) == 0
+        if all(len(set(nodes.modes[x[x >= 0]])) > 1 for x in (rows, columns)):
+            raise InputError(f"The rows of {what} must be one mode and its columns the other.")
+    if absent.any():
+        raise InputError(
+            f"Nodes missing from the row or column labels of {what}: {shown(nodes.ids[absent])}. "
+            f"Its rows are labelled {shown(matrix.labels[0])}. Label its rows and columns with "
+            "the ids of all nodes."
+        )
+    return rows, columns
+
+
+def _unlabelled_axes(shape: tuple[int, int], nodes: NodeSet, what: str) -> tuple[Ints, Ints]:
+    if not nodes.ordered:
+        raise InputError(
+            f"There are no labels on {what}, and no node table to say which node each row is. "
+            "Pass nodes= in the order of the rows, or use a DataFrame labelled by id."
+        )
+    if shape == (nodes.n, nodes.n):
+        return np.arange(nodes.n), np.arange(nodes.n)
+    wanted = f"{nodes.n} by {nodes.n}"
+    if nodes.modes is not None:
+        first, second = np.flatnonzero(nodes.modes == 0), np.flatnonzero(nodes.modes)
+        if shape == (len(first), len(second)):
+            return first, second
+        wanted += f" or {len(first)} by {len(second)}"
+    raise InputError(
+        f"The shape of {what} is {shape[0]} by {shape[1]}, but this network needs {wanted}."
+    )

@@ -1,0 +1,84 @@
+"""Finding the columns of a user's table, whatever their letter case."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit.arrays import Floats
+from tiekit.errors import InputError, suggestion
+
+END_NAMES = (
+    ("source", "target"),
+    ("from", "to"),
+    ("sender", "receiver"),
+    ("ego", "alter"),
+    ("tail", "head"),
+    ("src", "dst"),
+    ("origin", "destination"),
+    ("node1", "node2"),
+    ("id1", "id2"),
+    ("i", "j"),
+    ("u", "v"),
+)
+ID_NAMES = ("id", "nodeid", "node", "vertexid", "vertexnames", "vertex", "name", "label")
+VALUE_NAMES = ("value", "weight", "values", "weights", "w", "count", "strength", "tie", "freq")
+
+
+def plain(name: object) -> str:
+    """A column name without case, spaces or punctuation."""
+    return "".join(filter(str.isalnum, str(name).casefold()))
+
+
+def find_column(columns: Iterable[Hashable], names: Iterable[str]) -> Hashable | None:
+    """The column that bears the earliest of the names."""
+    columns = list(columns)
+    by_plain = {plain(column): column for column in reversed(columns)}
+    for name in names:
+        if name in by_plain:
+            return name if name in columns else by_plain[name]
+    return None
+
+
+def named_ends(columns: Iterable[Hashable]) -> tuple[Hashable, Hashable] | None:
+    """The columns whose names say that they hold the two ends of a tie."""
+    by_plain = {plain(column): column for column in reversed(list(columns))}
+    for suffix in ("", "id"):
+        for tail, head in END_NAMES:
+            if tail + suffix in by_plain and head + suffix in by_plain:
+                return by_plain[tail + suffix], by_plain[head + suffix]
+    return None
+
+
+def require_column(table: pd.DataFrame, name: Any, what: str) -> Hashable:
+    """The column that the user has named."""
+    column = name if name in table.columns else find_column(table.columns, [plain(name)])
+    if column is None:
+        raise InputError(f"There is no column {name!r} in {what}. {suggestion(name, table)}")
+    return column
+
+
+def require_distinct_columns(table: pd.DataFrame, what: str) -> None:
+    if not table.columns.is_unique:
+        name = table.columns[table.columns.duplicated()][0]
+        raise InputError(f"Two columns of {what} are called {name!r}. Rename one.")
+
+
+def as_numbers(cells: Any, what: str) -> Floats:
+    """A column or matrix as floats, with NaN for empty cells."""
+    array = np.asarray(cells)
+    if array.dtype.kind in "biuf":
+        return array.astype(np.float64, copy=False)
+    if array.dtype.kind not in "OUS":
+        raise InputError(f"The values of {what} must be real numbers, not {array.dtype}.")
+    flat = pd.Series(array.ravel(), dtype=object)
+    numbers = pd.to_numeric(flat, errors="coerce")
+    wrong = numbers.isna() & flat.notna()
+    if wrong.any():
+        row = np.unravel_index(wrong.argmax(), array.shape)[0] + 1
+        raise InputError(
+            f"Row {row} of {what} holds {flat[wrong].iloc[0]!r}, which is not a number. "
+            "Give a number, or leave the cell empty if the value is unknown."
+        )
+    return numbers.to_numpy(np.float64, na_value=np.nan).reshape(array.shape)

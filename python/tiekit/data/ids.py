@@ -1,0 +1,161 @@
+"""Node ids: making them distinct, and finding them however another table has typed them."""
+
+import numbers
+import re
+from collections.abc import Hashable, Iterable, Mapping, Set
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit.arrays import Ints
+from tiekit.errors import InputError, listing
+
+_NUMBER = re.compile(r"\s*[+-]?\d{1,40}(\.\d{0,40})?([eE][+-]?\d{1,2})?\s*")
+_AMBIGUOUS = -2
+_FEW = 2000  # below this many ids, a dict beats setting up a vectorised search
+
+
+def as_index(ids: Any) -> pd.Index:
+    """Ids in their plainest type: whole floats and nullable integers become integers."""
+    if isinstance(ids, pd.MultiIndex):
+        ids = ids.to_flat_index()
+    if not isinstance(ids, pd.Index | pd.Series | np.ndarray | range):
+        if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
+            ids = [ids]
+        ids = _sorted(ids) if isinstance(ids, Set) else list(ids)
+    if getattr(ids, "ndim", 1) != 1:
+        raise InputError(f"Node ids must form one column, not an array of shape {ids.shape}.")
+    index = ids if isinstance(ids, pd.Index) else pd.Index(ids, tupleize_cols=False, copy=False)
+    if index.dtype == np.int64:
+        return index
+    if index.dtype == object:
+        index = index.infer_objects()
+    if index.dtype.kind in "iuf" and len(index) and not index.hasnans:
+        values = index.to_numpy()
+        exact = 2 ** (np.finfo(values.dtype).nmant + 1) if values.dtype.kind == "f" else 2**63
+        if -exact < values.min() and values.max() < exact:
+            whole = values.astype(np.int64)
+            return pd.Index(whole, copy=False) if (whole == values).all() else index
+        if values.dtype.kind == "f":
+            raise InputError(
+                f"Node ids as large as {np.abs(values).max():g} lose digits when stored as "
+                "floating-point numbers. Read the ids as text or as integers."
+            )
+    return index
+
+
+def _sorted(ids: Iterable[Any]) -> list[Any]:
+    try:
+        return sorted(ids)
+    except TypeError:
+        return sorted(ids, key=lambda one: (type(one).__name__, str(one)))
+
+
+def _spelled_number(text: Any) -> Decimal | None:
+    return Decimal(text.strip()) if isinstance(text, str) and _NUMBER.fullmatch(text) else None
+
+
+def _number(value: Any) -> Decimal | None:
+    return _spelled_number(str(value)) if isinstance(value, numbers.Real) else None
+
+
+def _is_text(index: pd.Index) -> bool:
+    return index.inferred_type == "string" and index.dtype != "category"
+
+
+def shown(ids: Iterable[Any]) -> str:
+    """Ids for a message, quoted if they are text."""
+    return listing(repr(one.item() if isinstance(one, np.generic) else one) for one in ids)
+
+
+def ids_in(*columns: pd.Index) -> pd.Index:
+    """The sorted distinct ids of several columns; 7 and "7" are one id."""
+    found = [as_index(np.asarray(c.unique())) if c.dtype == "category" else c for c in columns]
+    found = [column for column in found if len(column)]
+    if not found:
+        return pd.RangeIndex(0)
+    if len({column.dtype for column in found}) > 1:
+        found = [column.astype(object) for column in found]
+    every = found[0].append(found[1:])
+    if every.dtype == np.int64:
+        values = np.sort(every.to_numpy())
+        return pd.Index(values[np.append(True, values[1:] != values[:-1])], copy=False)
+    every = every.unique().dropna()
+    if every.dtype != object:
+        return every.sort_values()
+    spelled = {_spelled_number(one) for one in every} - {None}
+    return as_index(_sorted([one for one in every if not spelled or _number(one) not in spelled]))
+
+
+class IdFinder:
+    """Looks ids up in a list of distinct ids."""
+
+    def __init__(self, ids: pd.Index) -> None:
+        self.ids = ids
+
+    def find(self, wanted: pd.Index) -> Ints:
+        """The position of each id, or -1. A number finds the text that spells it, and back."""
+        if isinstance(wanted, pd.CategoricalIndex):
+            return np.append(self.find(as_index(wanted.categories)), -1)[wanted.codes]
+        found = self._find_exactly(wanted)
+        if not len(found) or found.min() >= 0:
+            return found
+        lost = np.flatnonzero(found < 0)
+        codes, distinct = wanted[lost].factorize()
+        retyped = [self._find_retyped(one) for one in distinct.tolist()]
+        found[lost] = np.array([*retyped, -1])[codes]
+        return found
+
+    def _find_exactly(self, wanted: pd.Index) -> Ints:
+        ids = self.ids
+        if max(len(ids), len(wanted)) < _FEW or (wanted.dtype.kind == "f") != (
+            ids.dtype.kind == "f"
+        ):
+            position = self._position_of
+            return np.array([position.get(one, -1) for one in wanted.tolist()], np.int64)
+        if ids.dtype == wanted.dtype == np.int64 and len(ids) and len(wanted):
+            values, least, most = wanted.to_numpy(), int(ids.min()), int(ids.max())
+            if most - least < 4 * len(wanted) and least <= values.min() and values.max() <= most:
+                table = np.full(most - least + 1, -1, np.int32)
+                table[ids.to_numpy() - least] = np.arange(len(ids))
+                return table.take(values - least if least else values)
+        if _is_text(ids) and _is_text(wanted):
+            import pyarrow as pa
+            import pyarrow.compute as pc
+
+            haystack, needles = (pa.array(x.array, pa.large_string()) for x in (ids, wanted))
+            return np.array(pc.index_in(needles, haystack).fill_null(-1))
+        return ids.get_indexer(wanted)
+
+    @cached_property
+    def _position_of(self) -> Mapping[Hashable, int]:
+        return {one: position for position, one in enumerate(self.ids.tolist())}
+
+    @cached_property
+    def _by_number(self) -> tuple[dict[Decimal, int], dict[Decimal, int]]:
+        """Positions of the ids that are numbers, and of those that are text spelling a number."""
+        plain: dict[Decimal, int] = {}
+        spelled: dict[Decimal, int] = {}
+        for position, one in enumerate(self.ids.tolist()):
+            if (number := _spelled_number(one)) is not None:
+                spelled[number] = _AMBIGUOUS if number in spelled else position
+            elif (number := _number(one)) is not None:
+                plain[number] = position
+        return plain, spelled
+
+    def _find_retyped(self, one: Any) -> int:
+        plain, spelled = self._by_number
+        if (number := _spelled_number(one)) is not None:
+            return plain.get(number, -1)
+        if (number := _number(one)) is None:
+            return -1
+        if spelled.get(number) == _AMBIGUOUS:
+            rivals = [other for other in self.ids if _spelled_number(other) == number]
+            raise InputError(
+                f"The id {one} is a number, and could mean any of the nodes {shown(rivals)}. "
+                "Read the ids as text in every table."
+            )
+        return spelled.get(number, -1)

@@ -1,0 +1,183 @@
+"""The two layouts in which users hold dyads: rows of pairs, and matrices."""
+
+import sys
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit.arrays import Floats, Ints
+from tiekit.data import columns
+from tiekit.data.ids import IdFinder, as_index, shown
+from tiekit.data.nodes import as_frame, distinct_ids
+from tiekit.errors import InputError
+
+
+@dataclass
+class Rows:
+    """A row for each listed dyad. `others` holds a table's further columns by name."""
+
+    tails: pd.Index
+    heads: pd.Index
+    others: dict[Hashable, Any]
+    has_header: bool = True
+
+
+@dataclass
+class Matrix:
+    """The cells of a matrix that are not zero, and its labels if it has any."""
+
+    shape: tuple[int, int]
+    rows: Ints
+    columns: Ints
+    values: Floats
+    labels: tuple[pd.Index, pd.Index] | None = None
+
+
+def layout_of(data: Any, what: str, n: int | None = None) -> Rows | Matrix:
+    """Recognise a table, a list of pairs or a matrix; `n` is the number of nodes, if known."""
+    if isinstance(data, Rows | Matrix):
+        return data
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
+        return _sparse(data, what)
+    if hasattr(data, "to_pandas"):  # Arrow and Polars tables
+        data = data.to_pandas()
+    if isinstance(data, pd.Series) and data.index.nlevels == 2:
+        data = data.rename("value").reset_index()
+    if isinstance(data, Mapping):
+        if all(isinstance(key, tuple) for key in data):
+            return _listed([(*pair, value) for pair, value in data.items()], what, n)
+        data = as_frame(data, what)
+    if isinstance(data, pd.DataFrame):
+        return _frame(data, what, n)
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return _array(
+            np.ma.filled(data.astype(float), np.nan) if np.ma.isMA(data) else data, what, n
+        )
+    if isinstance(data, str | bytes) or not isinstance(data, Iterable):
+        raise InputError(
+            f"Expected a table, a list of pairs or a matrix for {what}, not {data!r}. "
+            "To read files, use tk.read."
+        )
+    return _listed(list(data), what, n)
+
+
+def _listed(rows: list[Any], what: str, n: int | None) -> Rows | Matrix:
+    if not rows:
+        return Rows(pd.RangeIndex(0), pd.RangeIndex(0), {}, has_header=False)
+    if isinstance(rows[0], Mapping):
+        return _frame(as_frame(rows, what), what, n)
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, tuple | list | np.ndarray) or not 2 <= len(row) == len(rows[0]):
+            raise InputError(
+                f"Row {number} of {what} is {row!r}. Every row must be a pair of ids, or every "
+                "row a pair and a value."
+            )
+    width = len(rows[0])
+    if width > 3 or (width == len(rows) == 3 and not isinstance(rows[0], tuple)):
+        cells = np.array(rows, dtype=object)
+        if width > 3 or not any(isinstance(cell, str) for cell in cells.flat):
+            return _array(columns.as_numbers(cells, what), what, n)
+    tails, heads, *values = ([row[k] for row in rows] for k in range(width))
+    others: dict[Hashable, Any] = {"value": values[0]} if values else {}
+    return Rows(as_index(tails), as_index(heads), others, has_header=False)
+
+
+def _array(array: np.ndarray, what: str, n: int | None) -> Rows | Matrix:
+    array = np.asarray(array)
+    height, width = array.shape
+    is_matrix = width not in (2, 3) or array.dtype == bool
+    if not is_matrix and array.dtype.kind in "iuf":
+        known = np.nan_to_num(array)
+        binary = height <= 3 or n == height + width  # too small to tell, or fits two modes
+        binary = binary and width == 3 and bool(np.isin(known, (0, 1)).all())
+        hollow = height == width and n in (None, height) and not known.diagonal().any()
+        is_matrix = binary or hollow or (height == width == n == 3 and (known == known.T).all())
+    if is_matrix:
+        return dense(array, what)
+    others: dict[Hashable, Any] = {"value": array[:, 2]} if width == 3 else {}
+    return Rows(as_index(array[:, 0]), as_index(array[:, 1]), others, has_header=False)
+
+
+def dense(cells: Any, what: str, labels: tuple[Any, Any] | None = None) -> Matrix:
+    values = columns.as_numbers(cells, what)
+    filled = values != 0
+    if labels is not None:
+        labels = (
+            distinct_ids(labels[0], f"the row labels of {what}"),
+            distinct_ids(labels[1], f"the column labels of {what}"),
+        )
+    rows, heads = np.nonzero(filled)
+    return Matrix((values.shape[0], values.shape[1]), rows, heads, values[filled], labels)
+
+
+def _sparse(matrix: Any, what: str) -> Matrix:
+    if matrix.ndim != 2:
+        raise InputError(f"The sparse array for {what} must have two dimensions.")
+    cells = matrix.tocsr(copy=True)
+    cells.sum_duplicates()
+    cells.eliminate_zeros()
+    cells = cells.tocoo()
+    return Matrix(cells.shape, cells.row, cells.col, columns.as_numbers(cells.data, what))
+
+
+def _is_default(index: pd.Index) -> bool:
+    return isinstance(index, pd.RangeIndex) and index.equals(pd.RangeIndex(len(index)))
+
+
+def _same_ids(first: Any, second: Any) -> bool:
+    """Whether most of the labels on one axis are also on the other."""
+    found = IdFinder(as_index(first).unique()).find(as_index(second))
+    return bool(2 * (found >= 0).sum() > len(found))
+
+
+def _frame(table: pd.DataFrame, what: str, n: int | None) -> Rows | Matrix:
+    if table.index.nlevels == 2 and not columns.named_ends(table.columns):
+        table = table.reset_index()
+    height, width = table.shape
+    if not height and width < 2:
+        return _listed([], what, n)
+    if _is_default(table.columns) and _is_default(table.index):
+        if width in (2, 3) and height != width:
+            return _rows(table.rename(columns={2: "value"}), (0, 1), has_header=False)
+        layout = _array(table.to_numpy(), what, n)
+        if isinstance(layout, Matrix) and height == width:
+            layout.labels = (table.index, table.columns)
+        return layout
+    columns.require_distinct_columns(table, what)
+    ends = columns.named_ends(table.columns)
+    if ends and width < 10 and not (height == width and _same_ids(table.index, table.columns)):
+        return _rows(table, ends)
+    if height == width and not _is_default(table.index) and _same_ids(table.index, table.columns):
+        return dense(table, what, (table.index, table.columns))
+    if height == width - 1 > 1 and _same_ids(table.iloc[:, 0], table.columns[1:]):
+        return dense(table.iloc[:, 1:], what, (table.iloc[:, 0], table.columns[1:]))
+    if ends:
+        return _rows(table, ends)
+    numeric = all(dtype.kind in "biuf" for dtype in table.dtypes)
+    if numeric and (table.index.dtype.kind != "i" or table.index.name is not None):
+        return dense(table, what, (table.index, table.columns))
+    if numeric and height == width > 3:
+        rows = table.columns if _is_default(table.index) else table.index
+        return dense(table, what, (rows, table.columns))
+    if width == 2 or (width == 3 and columns.plain(table.columns[2]) in columns.VALUE_NAMES):
+        return _rows(table, (table.columns[0], table.columns[1]))
+    if width > 2 and _only_first_two_are_text(table):
+        return _rows(table, (table.columns[0], table.columns[1]))
+    raise InputError(
+        f"Cannot tell which columns of {what} hold the two ends of a tie; its columns are "
+        f"{shown(table.columns)}. Call them 'source' and 'target'. A matrix needs node ids as "
+        "its row and column labels."
+    )
+
+
+def _only_first_two_are_text(table: pd.DataFrame) -> bool:
+    text = [dtype.kind in "OU" for dtype in table.dtypes]
+    return all(text[:2]) and not any(text[2:])
+
+
+def _rows(table: pd.DataFrame, ends: tuple[Hashable, Hashable], has_header: bool = True) -> Rows:
+    others = {name: table[name] for name in table.columns if name not in ends}
+    return Rows(as_index(table[ends[0]]), as_index(table[ends[1]]), others, has_header)

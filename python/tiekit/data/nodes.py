@@ -1,0 +1,171 @@
+"""A network's nodes: their ids, attributes and modes."""
+
+import numbers
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tiekit import checks
+from tiekit.arrays import Ints
+from tiekit.data import columns
+from tiekit.data.ids import IdFinder, as_index, shown
+from tiekit.data.pairs import frozen
+from tiekit.errors import InputError
+from tiekit.memory import require_memory
+
+MOST_NODES = 2**31 - 1
+_COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
+
+
+def detached(table: pd.DataFrame) -> pd.DataFrame:
+    """A copy that shares no later edits with the table."""
+    return table.copy(deep=not _COPY_ON_WRITE)
+
+
+class NodeSet:
+    """Distinct ids in a fixed order, shared by a network and all networks derived from it.
+
+    `ordered` is False when the user gave no order, so nothing may be matched by position.
+    """
+
+    def __init__(
+        self,
+        ids: pd.Index,
+        attributes: pd.DataFrame | None = None,
+        bipartite: Hashable | None = None,
+        ordered: bool = True,
+    ) -> None:
+        self.ids = ids.rename("id")
+        self.n = len(ids)
+        self.ordered = ordered
+        self.bipartite = bipartite
+        self.finder = IdFinder(self.ids)
+        self._attributes = attributes
+        self.modes: NDArray[np.int8] | None = None
+        if bipartite is not None:
+            self.bipartite = columns.require_column(self.table, bipartite, "the node table")
+            self.modes = _modes(self.table[self.bipartite])
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        if self._attributes is None:
+            return pd.DataFrame(index=self.ids)
+        return self._attributes.set_axis(self.ids)
+
+    def positions(self, ids: pd.Index, what: str) -> Ints:
+        """Where each id stands; an unknown id is an error."""
+        found = self.finder.find(ids)
+        if len(found) and found.min() < 0:
+            refuse_blanks(ids, what)
+            raise InputError(
+                f"Unknown ids in {what}: {shown(ids[found < 0].unique())}. They are not in the "
+                f"node table, whose ids are {shown(self.ids[:4])}{', ...' * (self.n > 4)}. "
+                "Correct the ids, or add these nodes to the node table."
+            )
+        return found
+
+    def dyad(self, pair: Iterable[Any]) -> str:
+        """A pair of positions, by id, for a message."""
+        return f"({shown(self.ids[list(pair)])})"
+
+    def dyad_count(self, directed: bool) -> int:
+        """How many dyads there are, leaving out those within a mode."""
+        if self.modes is None:
+            return self.n * (self.n - 1) // (1 if directed else 2)
+        second = int(np.count_nonzero(self.modes))
+        return second * (self.n - second)
+
+
+def refuse_blanks(ids: pd.Index, what: str) -> None:
+    if ids.hasnans:
+        raise InputError(
+            f"Row {ids.isna().argmax() + 1} of {what} has a missing id. Fill it in or remove the "
+            'row. If the id is a word such as "NA", load the table with tk.read, or with '
+            "keep_default_na=False in pandas."
+        )
+
+
+def distinct_ids(ids: Any, what: str) -> pd.Index:
+    """Ids that each name one node."""
+    index = as_index(ids)
+    refuse_blanks(index, what)
+    if index.dtype == "category":
+        index = as_index(np.asarray(index))
+    if not index.is_unique:
+        raise InputError(
+            f"Repeated ids in {what}: {shown(index[index.duplicated()].unique())}. "
+            "List each node once."
+        )
+    return index if isinstance(index, pd.RangeIndex) else index.copy(deep=True)
+
+
+def split_nodes(nodes: Any, indexed: bool = False) -> tuple[pd.Index, pd.DataFrame | None]:
+    """The ids and attributes in a count, a list of ids or a table."""
+    if isinstance(nodes, numbers.Real):
+        count = checks.whole("nodes", nodes, 0, MOST_NODES)
+        require_memory(16 * count, f"A network of {count:,} nodes", "Use fewer nodes.")
+        return pd.RangeIndex(count), None
+    if isinstance(nodes, str | bytes) or not isinstance(nodes, Iterable):
+        raise InputError(
+            f"nodes must be a table, a list of ids or a count, not {nodes!r}. "
+            "To read files, use tk.read."
+        )
+    if isinstance(nodes, Mapping) or (
+        isinstance(nodes, list) and nodes and isinstance(nodes[0], Mapping)
+    ):
+        nodes = as_frame(nodes, "the node table")
+    if not isinstance(nodes, pd.DataFrame):
+        return distinct_ids(nodes, "the node table"), None
+    columns.require_distinct_columns(nodes, "the node table")
+    column = None if indexed else _id_column(nodes)
+    if column is None:
+        return distinct_ids(nodes.index, "the node table"), nodes.copy()
+    ids = distinct_ids(nodes[column], f"the node table (column {column!r})")
+    return ids, nodes.drop(columns=[column]).copy()
+
+
+def as_frame(data: Any, what: str) -> pd.DataFrame:
+    """Columns or records as a DataFrame."""
+    try:
+        if isinstance(data, Mapping) and all(isinstance(v, Mapping) for v in data.values()):
+            return pd.DataFrame(list(data.values()), index=as_index(list(data)))
+        return pd.DataFrame(data)
+    except (ValueError, AttributeError) as error:
+        raise InputError(f"Cannot make a table of {what}: {error}.") from error
+
+
+def _id_column(table: pd.DataFrame) -> Hashable | None:
+    """The column with the ids, or None if the index has them."""
+    if (column := columns.find_column(table.columns, ["id"])) is not None:
+        return column
+    if table.index.name is not None or not len(table.columns):
+        return None
+    if table.index.dtype.kind != "i":
+        return None
+    if (column := columns.find_column(table.columns, columns.ID_NAMES)) is not None:
+        return column
+    raise InputError(
+        f"The node table has no column called 'id'; its columns are {shown(table.columns)}. "
+        "Rename the column that holds the ids, or, if the index holds them, pass "
+        "nodes.rename_axis('id')."
+    )
+
+
+def _modes(column: pd.Series) -> NDArray[np.int8]:
+    """0 for nodes at the column's lower level and 1 for the rest."""
+    codes, levels = pd.factorize(column, sort=True)
+    if (codes < 0).any():
+        raise InputError(
+            f"The mode {column.name!r} is missing for nodes {shown(column.index[codes < 0])}. "
+            "Give every node a mode."
+        )
+    if len(levels) != 2:
+        raise InputError(
+            f"bipartite={column.name!r} must name a column with exactly two values, one for each "
+            f"mode, but it has {len(levels)}: {shown(levels)}."
+        )
+    return frozen(codes.astype(np.int8))

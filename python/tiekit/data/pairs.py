@@ -1,0 +1,64 @@
+"""Sets of dyads. A dyad's key is `tail << 32 | head`, so keys sort as pairs do."""
+
+import sys
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tiekit.arrays import Flags, Pairs
+
+Keys: TypeAlias = NDArray[np.uint64]
+Array = TypeVar("Array", bound=np.ndarray)
+
+_TAIL, _HEAD = (1, 0) if sys.byteorder == "little" else (0, 1)
+
+
+def frozen(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+NO_PAIRS: Pairs = frozen(np.empty((0, 2), np.uint32))
+
+
+def pack(tails: NDArray[Any], heads: NDArray[Any], directed: bool = True) -> Keys:
+    """The keys of dyads; an undirected dyad has its smaller position as tail."""
+    halves = np.empty((len(tails), 2), np.uint32)
+    halves[:, _TAIL] = tails if directed else np.minimum(tails, heads)
+    halves[:, _HEAD] = heads if directed else np.maximum(tails, heads)
+    return halves.view(np.uint64).ravel()
+
+
+def keys_of(pairs: Pairs, directed: bool = True) -> Keys:
+    return pack(pairs[:, 0], pairs[:, 1], directed)
+
+
+def unpack(keys: Keys) -> Pairs:
+    """The read-only pairs that keys stand for."""
+    halves = np.ascontiguousarray(keys).view(np.uint32).reshape(-1, 2)
+    pairs = np.empty_like(halves)
+    pairs[:, 0], pairs[:, 1] = halves[:, _TAIL], halves[:, _HEAD]
+    return frozen(pairs)
+
+
+def run_starts(keys: Keys) -> Flags:
+    """Which of the sorted keys differ from the one before."""
+    starts = np.empty(len(keys), bool)
+    starts[:1] = True
+    np.not_equal(keys[1:], keys[:-1], out=starts[1:])
+    return starts
+
+
+def distinct(keys: Keys) -> Keys:
+    """Sorted keys without repeats; several times faster than np.unique."""
+    keys = np.sort(keys)
+    starts = run_starts(keys)
+    return keys if starts.all() else keys[starts]
+
+
+def among(keys: Keys, sorted_keys: Keys) -> Flags:
+    """Which keys are in the sorted set."""
+    if not len(sorted_keys):
+        return np.zeros(len(keys), bool)
+    return sorted_keys.take(sorted_keys.searchsorted(keys), mode="clip") == keys
