@@ -1,5 +1,6 @@
 """Statistical network models: ERGMs and the contact formation process."""
 
+from tiekit import terms
 from tiekit._core import __version__
 from tiekit.data import Network
 from tiekit.errors import (
@@ -10,6 +11,7 @@ from tiekit.errors import (
     TiekitError,
     TiekitWarning,
 )
+from tiekit.model import constraints, references
 
 __all__ = [
     "DataSupportError",
@@ -20,4 +22,7 @@ __all__ = [
     "TiekitError",
     "TiekitWarning",
     "__version__",
+    "constraints",
+    "references",
+    "terms",
 ]

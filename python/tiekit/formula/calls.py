@@ -1,0 +1,282 @@
+"""Sums of named calls, such as terms or constraints, built alike from text and from Python."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, wraps
+from typing import Any, ClassVar, Concatenate, ParamSpec, Self
+
+from tiekit.errors import InputError, listing, suggestion
+from tiekit.formula.arithmetic import Calculator
+from tiekit.formula.parser import parse
+from tiekit.formula.syntax import MistakeError, Node
+from tiekit.formula.values import Expression, canonical, read_value, value_text
+
+Arguments = ParamSpec("Arguments")
+
+# Arguments with these names hold a nested sum, written after this sign.
+_NESTED = {"formula": "~", "term": ""}
+
+
+def r_name(name: str) -> str:
+    """R's spelling of a Python name: `sign_action` is `sign.action` and `from_` is `from`."""
+    return name.rstrip("_").replace("_", ".")
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """A name and the function behind it, which takes the network and then the user's arguments."""
+
+    name: str
+    function: Callable[..., Any]
+    aliases: tuple[str, ...] = ()
+    directed: bool | None = None  # the kind of network it needs, if it needs one
+    instead: str = ""  # what to use on the other kind
+    language: "type[CallSum] | None" = None  # None if a user defined it
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The function's own name leads to its typed twin, so pickle cannot find it.
+        if self.language is None:
+            return Definition, (self.name, self.function)
+        return _look_up, (self.language, self.name)
+
+    @cached_property
+    def parameters(self) -> dict[str, inspect.Parameter]:
+        return dict(list(inspect.signature(self.function).parameters.items())[1:])
+
+    @cached_property
+    def positional(self) -> list[str]:
+        return [name for name, p in self.parameters.items() if p.kind != p.KEYWORD_ONLY]
+
+    def usage(self) -> str:
+        """The signature as R text."""
+        parts = [
+            r_name(name) + ("" if p.default is p.empty else f"={value_text(p.default)}")
+            for name, p in self.parameters.items()
+        ]
+        return f"{self.name}({', '.join(parts)})" if parts else self.name
+
+    def parameter(self, keyword: str) -> str:
+        """The parameter that `keyword` names; as in R, an unambiguous beginning is enough."""
+        by_r_name = {r_name(name): name for name in self.parameters}
+        wanted = r_name(keyword)
+        begun = [name for name in by_r_name if name.startswith(wanted)]
+        if wanted in by_r_name or len(begun) == 1:
+            return by_r_name[wanted if wanted in by_r_name else begun[0]]
+        near = suggestion(wanted, by_r_name)
+        raise InputError(
+            f"{self.name} has no argument {keyword!r}. "
+            f"{near + ' ' if near.startswith('Did') else ''}Its form is {self.usage()}."
+        )
+
+    def bind(self, plain: Sequence[Any], named: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+        """Match arguments as R does: named ones first, then the rest in order."""
+        given: dict[str, Any] = {}
+        for keyword, value in named:
+            if (name := self.parameter(keyword)) in given:
+                raise InputError(f"{self.name} is given {r_name(name)!r} twice.")
+            given[name] = value
+        unfilled = [name for name in self.positional if name not in given]
+        if len(plain) > len(unfilled):
+            raise InputError(
+                f"{self.name} has too many unnamed arguments. Its form is {self.usage()}; "
+                "write several values of one argument as c(1, 2)."
+            )
+        given.update(zip(unfilled, plain, strict=False))
+        needed = [name for name, p in self.parameters.items() if p.default is p.empty]
+        if lacking := [r_name(name) for name in needed if name not in given]:
+            raise InputError(f"{self.name} needs {listing(lacking)}. Its form is {self.usage()}.")
+        return {name: given[name] for name in self.parameters if name in given}
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """A definition with its arguments, by their Python names."""
+
+    definition: Definition
+    arguments: Mapping[str, Any]
+
+    def on(self, net: Any) -> Any:
+        """Apply the definition to a network. Errors say which call they come from."""
+        definition = self.definition
+        try:
+            if definition.directed not in (None, net.directed):
+                kind = "a directed" if definition.directed else "an undirected"
+                advice = f" Use {definition.instead} instead." if definition.instead else ""
+                raise InputError(f"This needs {kind} network, and the network is not.{advice}")
+            return definition.function(net, **self.arguments)
+        except InputError as error:
+            text = str(self)
+            text = text if len(text) <= 100 else text[:96] + "...)"
+            raise InputError(f"In {text}: {error}") from None
+
+    def __str__(self) -> str:
+        parts = []
+        for name, value in self.arguments.items():
+            nested = isinstance(value, CallSum)
+            text = f"{_NESTED.get(name, '~')}{value}" if nested else value_text(value)
+            first = self.definition.positional[:1] == [name]
+            parts.append(text if first else f"{r_name(name)}={text}")
+        return f"{self.definition.name}({', '.join(parts)})" if parts else self.definition.name
+
+    def key(self) -> tuple[object, ...]:
+        """Equal for calls that are the same once defaults are filled in."""
+        parameters = self.definition.parameters
+        values = [self.arguments.get(name, p.default) for name, p in parameters.items()]
+        return (self.definition, *map(_value_key, values))
+
+
+def _value_key(value: Any) -> object:
+    if isinstance(value, CallSum):
+        return value
+    text = value_text(value)
+    return id(value) if text.startswith("<") else (text, value if type(value) is tuple else None)
+
+
+class CallSum:
+    """Calls joined by `+`. Each subclass is one language, with its own `definitions`."""
+
+    noun: ClassVar[str]  # what one call is called in messages
+    example: ClassVar[str]
+    definitions: ClassVar[dict[str, Definition]]  # by R name, aliases included
+
+    def __init__(self, calls: Sequence[Call] = ()) -> None:
+        self.calls = tuple(calls)
+
+    @classmethod
+    def define(
+        cls, *aliases: str, directed: bool | None = None, instead: str = ""
+    ) -> Callable[[Callable[Concatenate[Any, Arguments], Any]], Callable[Arguments, Self]]:
+        """Add a function of (network, arguments) to the language; users call it without the
+        network, and get a sum of one call."""
+
+        def register(
+            function: Callable[Concatenate[Any, Arguments], Any],
+        ) -> Callable[Arguments, Self]:
+            name = r_name(function.__name__)
+            definition = Definition(name, function, aliases, directed, instead, cls)
+            cls.definitions.update({r_name(known): definition for known in (name, *aliases)})
+            signature = inspect.Signature(
+                list(definition.parameters.values()), return_annotation=cls
+            )
+
+            @wraps(function)
+            def typed(*plain: Any, **named: Any) -> Any:
+                arguments = {
+                    name: cls.convert(value) if name in _NESTED else canonical(value)
+                    for name, value in definition.bind(plain, list(named.items())).items()
+                }
+                return cls([Call(definition, arguments)])
+
+            typed.__signature__ = signature  # type: ignore[attr-defined]
+            return typed
+
+        return register
+
+    @classmethod
+    def convert(cls, given: object) -> Self:
+        """Text, or a sum that is already built, as a sum."""
+        if isinstance(given, cls):
+            return given
+        if isinstance(given, Expression):
+            given = value_text(given)
+        if isinstance(given, str):
+            return cls(_read_text(cls, given))  # type: ignore[arg-type]  # classes are hashable
+        name = getattr(given, "__name__", "")
+        if callable(given) and r_name(name) in cls.definitions:
+            raise TypeError(f"Call the {cls.noun}: write {name}() with parentheses.")
+        raise TypeError(
+            f"Expected text such as {cls.example!r} or {cls.noun} functions, "
+            f"not {type(given).__name__}."
+        )
+
+    @classmethod
+    def _read(cls, node: Node, calculate: Calculator) -> Iterator[Call]:
+        if node.kind == "group" or (node.kind == "prefix" and node.value in ("~", "+")):
+            yield from cls._read(node.parts[0], calculate)
+        elif node.operators == ("~",) and node.parts[0].kind == "name":
+            yield from cls._read(node.parts[1], calculate)  # R names the network on the left
+        elif node.kind == "chain":
+            for operator, part in zip(("+", *node.operators), node.parts, strict=True):
+                if operator != "+":
+                    message = f"Join {cls.noun}s with '+'; {operator!r} is not supported."
+                    raise MistakeError(part.at, message)
+                yield from cls._read(part, calculate)
+        elif node.kind not in ("name", "call"):
+            raise MistakeError(node.at, f"A {cls.noun} is expected here, as in {cls.example!r}.")
+        elif node.value != ".":  # R's placeholder for "nothing more"
+            yield cls._read_call(node, calculate)
+
+    @classmethod
+    def _read_call(cls, node: Node, calculate: Calculator) -> Call:
+        name = str(node.value)
+        definition = cls.definitions.get(r_name(name))
+        if definition is None:
+            near = suggestion(name[:60], sorted(cls.definitions))
+            raise MistakeError(node.at, f"There is no {cls.noun} {name[:60]!r}. {near}")
+        named, place = [], node.at
+        try:
+            for part in node.parts:
+                if part.kind == "keyword":
+                    place = part.at
+                    named.append((definition.parameter(str(part.value)), part.parts[0]))
+            place = node.at
+            bound = definition.bind([part for part in node.parts if part.kind != "keyword"], named)
+        except InputError as error:
+            raise MistakeError(place, str(error)) from None
+        arguments = {
+            name: cls(list(cls._read(part, calculate)))
+            if name in _NESTED
+            else read_value(part, calculate)
+            for name, part in bound.items()
+        }
+        return Call(definition, arguments)
+
+    @cached_property
+    def is_portable(self) -> bool:
+        """Whether `str(self)` reads back as the same thing; functions and tables do not."""
+        try:
+            return self.convert(str(self)) == self
+        except InputError:
+            return False
+
+    def __add__(self, other: "Self | str") -> Self:
+        return type(self)(self.calls + self.convert(other).calls)
+
+    def __radd__(self, other: str | int) -> Self:
+        starts_a_sum = isinstance(other, int) and other == 0
+        return self if starts_a_sum else self.convert(other) + self
+
+    def __iter__(self) -> Iterator[Self]:
+        return (type(self)([call]) for call in self.calls)
+
+    def __len__(self) -> int:
+        return len(self.calls)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, type(self)):
+            return NotImplemented
+        return [call.key() for call in self.calls] == [call.key() for call in other.calls]
+
+    def __hash__(self) -> int:
+        return hash(tuple(call.definition.name for call in self.calls))
+
+    def __str__(self) -> str:
+        return " + ".join(map(str, self.calls)) or "."
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
+
+def _look_up(language: type[CallSum], name: str) -> Definition:
+    return language.definitions[name]
+
+
+@lru_cache(maxsize=32)
+def _read_text(language: type[CallSum], text: str) -> tuple[Call, ...]:
+    if not text.strip("~ \t\r\n"):
+        return ()
+    try:
+        return tuple(language._read(parse(text), Calculator()))
+    except MistakeError as mistake:
+        raise mistake.shown_in(text) from None

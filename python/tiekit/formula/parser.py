@@ -1,0 +1,162 @@
+"""The grammar: the part of R's expression syntax that formulas use, with R's precedence."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from tiekit.errors import InputError
+from tiekit.formula.syntax import CONSTANTS, ESCAPES, NAME, Kind, MistakeError, Node, Scalar
+
+if TYPE_CHECKING:
+    from lark import Lark, Token
+
+LONGEST_TEXT = 100_000
+DEEPEST_NESTING = 50
+
+_GRAMMAR = rf"""
+?start: either
+      | either TILDE either -> chain
+      | TILDE either -> prefix
+      | FUNCTION "(" NAME ")" start -> function
+?either: both (OR both)*
+?both: negation (AND negation)*
+?negation: comparison | NOT negation -> prefix
+?comparison: sum (COMPARE sum)?
+?sum: product (SIGN product)*
+?product: special (TIMES special)*
+?special: range (SPECIAL range)*
+?range: signed (COLON signed)*
+?signed: atom | atom POWER signed -> chain | SIGN signed -> prefix
+?atom: NUMBER -> number
+     | STRING -> string
+     | NAME -> name
+     | NAME "(" _arguments? ")" -> call
+     | LPAR start ")" -> group
+     | LSQB _arguments? "]" -> vector
+_arguments: argument ("," argument)*
+?argument: start | NAME "=" start -> keyword
+
+FUNCTION: "function"
+LPAR: "("
+LSQB: "["
+TILDE: "~"
+OR: "|"
+AND: "&"
+NOT: "!"
+COMPARE: /[<>=!]=|[<>]/
+SIGN: /[-+]/
+TIMES: /[*\/]/
+SPECIAL: /%(in|\/)?%/
+COLON: ":"
+POWER.2: /\^|\*\*/
+NAME: /{NAME}|`[^`]+`/
+NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?L?/
+STRING: /"([^"\\]|\\.)*"|'([^'\\]|\\.)*'/
+%ignore /\s+|#[^\n]*/
+"""
+
+
+def _node(
+    kind: Kind, at: int, value: Scalar, parts: list[Node], operators: tuple[str, ...] = ()
+) -> Node:
+    depth = 1 + max((part.depth for part in parts), default=0)
+    if depth > DEEPEST_NESTING:
+        raise MistakeError(at, f"This is nested more than {DEEPEST_NESTING} deep. Simplify it.")
+    return Node(kind, at, value, tuple(parts), operators, depth)
+
+
+def _start(token: "Token") -> int:
+    return token.start_pos or 0
+
+
+class _Builder:
+    """Lark calls the method named after each rule as soon as the rule is matched."""
+
+    def chain(self, items: list[Any]) -> Node:
+        operators = tuple("^" if sign == "**" else str(sign) for sign in items[1::2])
+        return _node("chain", items[0].at, None, items[::2], operators)
+
+    either = both = comparison = sum = product = special = range = chain
+
+    def prefix(self, items: list[Any]) -> Node:
+        return _node("prefix", _start(items[0]), str(items[0]), items[1:])
+
+    def function(self, items: list[Any]) -> Node:
+        return _node("function", _start(items[0]), items[1].strip("`"), items[2:])
+
+    def call(self, items: list[Any]) -> Node:
+        return _node("call", _start(items[0]), items[0].strip("`"), items[1:])
+
+    def vector(self, items: list[Any]) -> Node:
+        return _node("call", _start(items[0]), "c", items[1:])
+
+    def keyword(self, items: list[Any]) -> Node:
+        return _node("keyword", _start(items[0]), items[0].strip("`"), items[1:])
+
+    def group(self, items: list[Any]) -> Node:
+        return _node("group", _start(items[0]), None, items[1:])
+
+    def name(self, items: list["Token"]) -> Node:
+        (token,) = items
+        if token in CONSTANTS:
+            return Node("constant", _start(token), CONSTANTS[token])
+        return Node("name", _start(token), token.strip("`"))
+
+    def number(self, items: list["Token"]) -> Node:
+        digits = items[0].removesuffix("L")
+        exact = digits.isdigit() and len(digits) <= 19 and int(digits) < 2**63
+        return Node("constant", _start(items[0]), int(digits) if exact else float(digits))
+
+    def string(self, items: list["Token"]) -> Node:
+        (token,) = items
+
+        def unescaped(found: re.Match[str]) -> str:
+            if found[1] != "'" and found[1] not in ESCAPES:
+                raise MistakeError(
+                    _start(token) + found.start() + 1,
+                    f"The escape {found[0]} is unknown. Type the character itself, or \\\\ for \\.",
+                )
+            return ESCAPES.get(found[1], "'")
+
+        return Node("constant", _start(token), re.sub(r"\\(.)", unescaped, token[1:-1]))
+
+
+@cache
+def _parser() -> "Lark":
+    from lark import Lark
+
+    return Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())
+
+
+def parse(text: str) -> Node:
+    """The tree of `text`. Raises MistakeError at the first place that breaks the grammar."""
+    from lark import UnexpectedCharacters, UnexpectedToken
+
+    if len(text) > LONGEST_TEXT:
+        raise InputError(
+            f"The text has {len(text):,} characters; the limit is {LONGEST_TEXT:,}. "
+            "Use the Python functions, which take arrays of any length."
+        )
+    try:
+        tree: Any = _parser().parse(text)
+    except UnexpectedCharacters as error:
+        raise MistakeError(error.pos_in_stream or 0, _stray(error.char)) from None
+    except UnexpectedToken as error:
+        token = error.token
+        if token.type == "$END":
+            lacking = "a closing ')'" if text.count("(") > text.count(")") else "a name or value"
+            raise MistakeError(len(text.rstrip()), f"The text ends without {lacking}.") from None
+        advice = "Is a '+' or ',' missing before it?" if "SIGN" in error.expected else ""
+        if token.type in ("RPAR", "COMMA", "SIGN", "TIMES", "EQUAL", "TILDE"):
+            advice = "Check the signs and parentheses, and join terms with '+'."
+        message = f"{str(token)[:40]!r} is not expected here. {advice}"
+        raise MistakeError(_start(token), message.strip()) from None
+    return tree
+
+
+def _stray(character: str) -> str:
+    if character in "\"'`":
+        return "This quotation mark is never closed."
+    if character in "“”‘’":
+        return "This is a curly quotation mark. Use a straight one, ' or \"."
+    return f"The character {character!r} has no meaning in a formula."

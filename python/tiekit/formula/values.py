@@ -1,0 +1,188 @@
+"""The values of arguments. Text and Python give the same ones, and they print as R text."""
+
+import copy
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit.errors import InputError
+from tiekit.formula.arithmetic import Calculator, Vector
+from tiekit.formula.parser import parse
+from tiekit.formula.syntax import MistakeError, Node, node_text, scalar_text
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Levels or node ids meant as themselves, not as positions: R's `I(...)`."""
+
+    items: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """R's `LARGEST(count)` or `SMALLEST(count)` levels by size; with a minus, all the others."""
+
+    largest: bool
+    count: int = 1
+    others: bool = False
+
+    def __call__(self, count: int) -> "Ranked":
+        return replace(self, count=count)
+
+    def __neg__(self) -> "Ranked":
+        return replace(self, others=not self.others)
+
+
+LARGEST, SMALLEST = Ranked(largest=True), Ranked(largest=False)
+_RANKED = {"LARGEST": LARGEST, "SMALLEST": SMALLEST}
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A matrix written in R text. Numbers that stand for nodes are positions, as in R."""
+
+    rows: tuple[tuple[Any, ...], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Expression:
+    """An argument that stays a tree: `~log(age)`, or `function(t) t^2`."""
+
+    node: Node
+
+    @classmethod
+    def from_text(cls, text: str) -> "Expression":
+        try:
+            node = parse(text)
+        except MistakeError as mistake:
+            raise mistake.shown_in(text) from None
+        if not _stays_a_tree(node):
+            raise InputError(f"{text!r} must start with '~' or 'function'.")
+        return cls(node)
+
+    @property
+    def label(self) -> str:
+        """The body as R puts it in a statistic's name."""
+        return re.sub(r"[\s`]", "", node_text(self.node.parts[0]))
+
+    def variables(self) -> list[str]:
+        """The names that the body mentions."""
+        return list(dict.fromkeys(_names(self.node)))
+
+    def evaluate(self, variables: Mapping[str, Vector]) -> Vector:
+        return Calculator(variables)(self.node.parts[0])
+
+    def __call__(self, value: Any) -> Vector:
+        """The value of a `function(t) ...` at `value`."""
+        return self.evaluate({str(self.node.value): np.atleast_1d(value)})
+
+
+def _names(node: Node) -> Iterator[str]:
+    if node.kind == "name":
+        yield str(node.value)
+    for part in node.parts:
+        yield from _names(part)
+
+
+def _stays_a_tree(node: Node) -> bool:
+    return node.kind == "function" or (node.kind == "prefix" and node.value == "~")
+
+
+def labels(*items: object) -> Labels:
+    """Choose levels or nodes by their own values, where plain numbers would be positions."""
+    return Labels(as_tuple(canonical(items[0] if len(items) == 1 else items)))
+
+
+def as_tuple(value: Any) -> tuple[Any, ...]:
+    """The items of a value; as in R, a single value is a vector of one."""
+    return value if isinstance(value, tuple) else (value,)
+
+
+def canonical(value: Any, nested: bool = False) -> Any:
+    """One spelling for each value, which later changes to the caller's object cannot reach."""
+    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+        value = value.item()
+    if isinstance(value, float):
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    if isinstance(value, np.ndarray | pd.Index) and value.ndim <= 1:
+        value = value.tolist()
+        if not isinstance(value, list):
+            return canonical(value)
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=lambda item: (isinstance(item, str), item))
+    if isinstance(value, range) and value[10**7 :]:
+        raise InputError(f"{value} has more than 10,000,000 values.")
+    if isinstance(value, list | tuple | range):
+        if nested and any(isinstance(item, list) for item in value):
+            raise InputError("Lists in an argument can be nested only two deep.")
+        items = tuple(canonical(item, nested=True) for item in value)
+        return items[0] if len(items) == 1 and not isinstance(items[0], tuple) else items
+    if isinstance(value, np.ndarray | pd.DataFrame | pd.Series | dict) or hasattr(value, "tocoo"):
+        return copy.copy(value) if isinstance(value, dict) else value.copy()
+    return value
+
+
+def read_value(node: Node, calculate: Calculator) -> Any:
+    """The value of an argument in a parsed text."""
+    if node.kind == "constant":
+        return canonical(node.value)
+    if _stays_a_tree(node):
+        return Expression(node)
+    ranked = _read_ranked(node, calculate)
+    if ranked is not None:
+        return ranked
+    if node.kind == "call" and node.value == "list":
+        items = tuple(read_value(part, calculate) for part in node.parts)
+        return items if any(isinstance(item, tuple) for item in items) else Labels(items)
+    if node.kind == "call" and node.value == "I" and len(node.parts) == 1:
+        inner = read_value(node.parts[0], calculate)
+        if isinstance(inner, Matrix):
+            return inner.rows
+        return inner if isinstance(inner, Labels) else Labels(as_tuple(inner))
+    vector = calculate(node)
+    if vector.ndim == 2:
+        return Matrix(tuple(as_tuple(canonical(row)) for row in vector))
+    return canonical(vector)
+
+
+def _read_ranked(node: Node, calculate: Calculator) -> Ranked | None:
+    if node.kind == "prefix" and node.value == "-":
+        inner = _read_ranked(node.parts[0], calculate)
+        return None if inner is None else -inner
+    if node.kind not in ("name", "call") or node.value not in _RANKED:
+        return None
+    counts = [read_value(part, calculate) for part in node.parts] or [1]
+    if len(counts) != 1 or not isinstance(counts[0], int):
+        raise MistakeError(node.at, f"{node.value} takes one whole number.")
+    return _RANKED[str(node.value)](counts[0])
+
+
+def value_text(value: Any) -> str:
+    """R text for a canonical value, or its type in angle brackets if it has none."""
+    match value:
+        case None | bool() | int() | float() | str():
+            return scalar_text(value)
+        case Labels(items):
+            return f"I({value_text(items)})"
+        case Ranked(largest, count, others):
+            name = "-" * others + ("LARGEST" if largest else "SMALLEST")
+            return name if count == 1 else f"{name}({count})"
+        case Matrix(rows):
+            return f"rbind({', '.join(map(value_text, rows))})"
+        case Expression(node):
+            return node_text(node)
+        case tuple() if any(isinstance(item, tuple) for item in value):
+            return f"list({', '.join(map(value_text, value))})"
+        case (only,) if isinstance(value, tuple):
+            return value_text(only)
+        case tuple():
+            if len(value) > 2 and all(type(item) is int for item in value):
+                first = value[0]
+                if abs(first) < 2**52 and value == tuple(range(first, first + len(value))):
+                    return f"{first}:{value[-1]}"
+            return f"c({', '.join(map(value_text, value))})"
+    return f"<{type(value).__name__}>"

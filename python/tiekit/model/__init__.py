@@ -1,0 +1,1 @@
+"""A model: a formula, constraints and a reference measure on a network."""

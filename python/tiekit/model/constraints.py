@@ -1,0 +1,253 @@
+"""Constraints on the sample space. Each function here gives Constraints; join them with `+`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from tiekit.arrays import Codes, Pairs
+from tiekit.checks import choice
+from tiekit.data import Network
+from tiekit.data.pairs import among, keys_of
+from tiekit.errors import InputError, listing, warn
+from tiekit.formula.calls import CallSum, Definition
+from tiekit.formula.values import Expression, Matrix, as_tuple
+from tiekit.model.space import Space, dyads_text, listed
+from tiekit.terms import Formula, as_formula, edgecov
+from tiekit.terms.attributes import Attribute, MissingLevel, attribute_columns, factor
+from tiekit.terms.cells import Cells, mixing
+from tiekit.terms.kernels import NO_COLUMN, Dyadic, Listed, Match
+from tiekit.terms.levels import Levels
+
+__all__ = [
+    "Constraints",
+    "Dyads",
+    "Space",
+    "as_constraints",
+    "bd",
+    "blockdiag",
+    "blocks",
+    "degrees",
+    "edges",
+    "fixallbut",
+    "fixedas",
+    "idegrees",
+    "odegrees",
+]
+
+# One number for all nodes, one for each in order, a node attribute's name, or numbers by id.
+Bound: TypeAlias = (
+    float | Sequence[float] | np.ndarray | str | Mapping[Any, float] | pd.Series | None
+)
+
+
+class Constraints(CallSum):
+    """Constraints joined by `+`. `str(constraints)` is their R text, "." if there are none."""
+
+    noun = "constraint"
+    example = "bd(maxout=6) + blockdiag('school')"
+    definitions: ClassVar[dict[str, Definition]] = {}
+
+    def space(self, net: Network) -> Space:
+        """The networks allowed, starting from `net`, which must be one of them."""
+        space = Space.of(net)
+        for call in self.calls:
+            space &= call.on(net)
+        return space
+
+
+def as_constraints(constraints: Constraints | str | None) -> Constraints:
+    """Parse R's constraint text, or pass Constraints through; None is no constraint."""
+    return Constraints() if constraints is None else Constraints.convert(constraints)
+
+
+@Constraints.define()
+def edges(net: Network) -> Space:
+    """Keep the number of ties."""
+    return Space(net.directed, conserved=frozenset({"edges"}))
+
+
+@Constraints.define("nodedegrees")
+def degrees(net: Network) -> Space:
+    """Keep each node's degree; in a directed network, both its in- and its out-degree."""
+    return Space(net.directed, conserved=frozenset({"odegrees", "idegrees"}))
+
+
+@Constraints.define(directed=True, instead="degrees")
+def odegrees(net: Network) -> Space:
+    """Keep each node's out-degree."""
+    return Space(net.directed, conserved=frozenset({"odegrees"}))
+
+
+@Constraints.define(directed=True, instead="degrees")
+def idegrees(net: Network) -> Space:
+    """Keep each node's in-degree."""
+    return Space(net.directed, conserved=frozenset({"idegrees"}))
+
+
+@Constraints.define()
+def bd(
+    net: Network,
+    *,
+    maxout: Bound = None,
+    maxin: Bound = None,
+    minout: Bound = None,
+    minin: Bound = None,
+) -> Space:
+    """Bound degrees. In an undirected network, either pair of arguments bounds the degree."""
+    given = {"maxout": maxout, "maxin": maxin, "minout": minout, "minin": minin}
+    if all(bound is None for bound in given.values()):
+        raise InputError("Give a bound, as in bd(maxout=6).")
+    space = Space(net.directed)
+    for name, bound in given.items():
+        if bound is not None:
+            limit, side = name[:3], name[3:] if net.directed else "out"
+            bounds: dict[str, Any] = {f"{limit}_{side}": _checked_bound(net, name, bound)}
+            space &= Space(net.directed, **bounds)
+    return space
+
+
+def _checked_bound(net: Network, name: str, bound: Bound) -> Codes:
+    values, upper = _per_node(net, name, bound), name.startswith("max")
+    values = np.where(np.isnan(values), np.inf if upper else 0, values)
+    if (faulty := (values < 0) | (values != np.floor(values))).any():
+        raise InputError(f"{name} must be a whole number from 0, not {values[faulty][0]:g}.")
+    ends = net.ties[:, int(name[3:] == "in")] if net.directed else net.ties.ravel()
+    degree = np.bincount(ends, minlength=net.n)
+    if len(broken := np.flatnonzero(degree > values if upper else degree < values)):
+        first, kind = broken[0], f"{name[3:]}-degree" if net.directed else "degree"
+        others = f" It also fails for {listing(net.ids[broken[1:]])}." if len(broken) > 1 else ""
+        raise InputError(
+            f"Node {net.ids[first]} has {kind} {degree[first]}, which breaks the bound "
+            f"{name}={values[first]:.0f}.{others} Start from a network within the bound, or "
+            "loosen the bound."
+        )
+    return np.minimum(values, max(net.n - 1, 0)).astype(np.uint32)
+
+
+def _per_node(net: Network, name: str, bound: Any) -> np.ndarray:
+    """A number for each node, NaN where there is no bound."""
+    if isinstance(bound, str | Expression):
+        bound = attribute_columns(net, bound)[0][1].array
+    elif isinstance(bound, Mapping | pd.Series):
+        by_id = pd.Series(bound)
+        positions = net.positions(by_id.index, name)
+        if len(np.unique(positions)) < len(positions):
+            raise InputError(f"{name} lists a node twice. Give each node one bound.")
+        bound = by_id.set_axis(positions).reindex(range(net.n)).array
+    else:
+        bound = as_tuple(bound)
+    try:
+        values = pd.Series(bound).to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must hold numbers.") from None
+    if len(values) not in (1, net.n):
+        raise InputError(f"{name} has {len(values):,} values. Give one, or one for each node.")
+    return np.broadcast_to(values, net.n)
+
+
+def _blocked(net: Network, name: str, kernels: list[Dyadic]) -> Space:
+    """Blocked pairs are often meant to be empty, so say when they are not."""
+    space = Space(net.directed, kernels)
+    if len(ties := net.ties[space.frozen(net.ties)]):
+        lie = "tie lies" if len(ties) == 1 else "ties lie"
+        warn(
+            f"{len(ties):,} starting {lie} in pairs blocked by {name} and will be frozen, present "
+            f"in every draw: {dyads_text(net, ties)}. To have no ties there, remove them first."
+        )
+    return space
+
+
+@Constraints.define()
+def blocks(
+    net: Network,
+    attr: Attribute,
+    levels: Levels = None,
+    levels2: Cells = False,
+    *,
+    missing: MissingLevel = "error",
+) -> Space:
+    """Freeze the dyads in the cells `levels2` of the mixing table, numbered as in `nodemix`."""
+    groups = factor(net, attr, missing)
+    cells, kernel = mixing(groups, groups.pick(levels), net.directed, levels2)
+    if not cells:
+        raise InputError("No cell is chosen, so nothing would be frozen. Give levels2.")
+    return _blocked(net, "blocks", [kernel])
+
+
+@Constraints.define()
+def blockdiag(
+    net: Network,
+    attr: Attribute,
+    noncontig: Literal["merge"] = "merge",
+    *,
+    missing: Literal["error", "level"] = "error",
+) -> Space:
+    """Freeze the dyads whose ends differ in `attr`, in whatever order the nodes are listed."""
+    choice("noncontig", noncontig, ("merge",))
+    groups = factor(net, attr, missing, policies=("error", "level"))
+    within = np.full(groups.code_count, NO_COLUMN, dtype=np.int64)
+    return _blocked(net, "blockdiag", [Match(groups.codes, within, mismatch_column=0)])
+
+
+@Constraints.define()
+def Dyads(net: Network, fix: Formula | str) -> Space:
+    """Freeze the dyads that count towards any of the dyad-independent terms in `fix`."""
+    columns = as_formula(fix).columns(net)
+    if any(term.tables or term.curve for term in columns):
+        raise InputError("fix takes only terms whose value depends on the dyad alone.")
+    return _blocked(net, "Dyads", [kernel for term in columns for kernel in term.dyadic])
+
+
+@Constraints.define()
+def fixedas(
+    net: Network, fixed_dyads: Any = None, present: Any = None, absent: Any = None
+) -> Space:
+    """Freeze the given dyads; those in `present` must be ties and those in `absent` must not."""
+    given = {"fixed.dyads": fixed_dyads, "present": present, "absent": absent}
+    chosen = {name: _pairs(net, name, dyads) for name, dyads in given.items() if dyads is not None}
+    if not chosen:
+        raise InputError("Give the dyads as fixed.dyads, present or absent.")
+    for name in sorted(chosen.keys() & {"present", "absent"}):
+        wrong = among(keys_of(chosen[name]), keys_of(net.ties)) != (name == "present")
+        if wrong.any():
+            raise InputError(
+                f"These dyads must be {name} but are not: {dyads_text(net, chosen[name][wrong])}. "
+                "Change the network, or list them in fixed.dyads to keep them as they are."
+            )
+    return Space(net.directed, [listed(pairs) for pairs in chosen.values() if len(pairs)])
+
+
+@Constraints.define()
+def fixallbut(net: Network, free_dyads: Any) -> Space:
+    """Freeze every dyad but the given ones."""
+    pairs = _pairs(net, "free.dyads", free_dyads)
+    return Space(net.directed, [Listed(pairs, np.zeros(len(pairs)), default=1.0)])
+
+
+def _pairs(net: Network, name: str, dyads: Any) -> Pairs:
+    if isinstance(dyads, str):
+        (kernel,) = edgecov(dyads).columns(net)[0].dyadic
+        if not isinstance(kernel, Listed) or kernel.default != 0:
+            raise InputError(f"The covariate {dyads!r} must be 0 for the dyads it does not list.")
+        return kernel.pairs[kernel.value != 0]
+    if isinstance(dyads, Matrix):
+        dyads = _ids_of_matrix(net, name, dyads)
+    elif isinstance(dyads, tuple):
+        dyads = [dyads] if dyads and not isinstance(dyads[0], tuple) else list(dyads)
+    return net.align_pairs(dyads, name)
+
+
+def _ids_of_matrix(net: Network, name: str, matrix: Matrix) -> list[tuple[Any, ...]]:
+    cells = np.array(matrix.rows)
+    if cells.shape[1:] != (2,):
+        raise InputError(f"{name} must have two columns.")
+    if cells.dtype.kind == "U":
+        return list(matrix.rows)
+    if cells.dtype.kind != "i" or cells.min() < 1 or cells.max() > net.n:
+        raise InputError(
+            f"As in R, numbers in {name} are positions from 1 to {net.n:,}. "
+            "To give ids, wrap the matrix in I()."
+        )
+    return list(net.pair_table(cells - 1).itertuples(index=False, name=None))

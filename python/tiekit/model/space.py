@@ -1,0 +1,76 @@
+"""The sample space that constraints leave."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tiekit.arrays import Codes, Flags, Pairs
+from tiekit.data import Network
+from tiekit.terms.kernels import Dyadic, Listed, Match
+from tiekit.terms.marks import marks
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The networks that differ from a start only in ways that all of these allow.
+
+    Attributes:
+        fixed: A dyad keeps its state if any of these kernels gives it a non-zero value in a
+            column other than NO_COLUMN.
+        conserved: Which of "edges", "odegrees" and "idegrees" keep their values.
+        min_out, max_out, min_in, max_in: Bounds for each node. Undirected networks use only the
+            first two, for the degree.
+    """
+
+    directed: bool
+    fixed: list[Dyadic] = field(default_factory=list)
+    conserved: frozenset[str] = frozenset()
+    min_out: Codes | None = None
+    max_out: Codes | None = None
+    min_in: Codes | None = None
+    max_in: Codes | None = None
+
+    @classmethod
+    def of(cls, net: Network) -> "Space":
+        """What the network itself rules out: impossible dyads, and those within a mode."""
+        fixed: list[Dyadic] = [listed(net.impossible)] if len(net.impossible) else []
+        if net.modes is not None:
+            fixed.append(Match(net.modes.astype(np.uint32), np.zeros(2, dtype=np.int64)))
+        return cls(net.directed, fixed)
+
+    def frozen(self, pairs: Pairs) -> Flags:
+        """Which of these pairs of positions keep their state."""
+        pairs = np.asarray(pairs, dtype=np.uint32).reshape(-1, 2)
+        pairs = pairs if self.directed else np.sort(pairs, axis=1)
+        result = np.zeros(len(pairs), dtype=bool)
+        for kernel in self.fixed:
+            result |= marks(kernel, pairs)
+        return result
+
+    def __and__(self, other: "Space") -> "Space":
+        return Space(
+            self.directed,
+            self.fixed + other.fixed,
+            self.conserved | other.conserved,
+            _tighter(np.maximum, self.min_out, other.min_out),
+            _tighter(np.minimum, self.max_out, other.max_out),
+            _tighter(np.maximum, self.min_in, other.min_in),
+            _tighter(np.minimum, self.max_in, other.max_in),
+        )
+
+
+def _tighter(pick: Callable[..., Any], one: Codes | None, other: Codes | None) -> Codes | None:
+    return other if one is None else one if other is None else pick(one, other)
+
+
+def listed(pairs: Pairs) -> Listed:
+    """The kernel that marks exactly these sorted pairs."""
+    return Listed(pairs, np.ones(len(pairs)))
+
+
+def dyads_text(net: Network, pairs: Pairs, most: int = 5) -> str:
+    """The first few dyads by id, for a message."""
+    shown = ", ".join(f"({net.ids[tail]}, {net.ids[head]})" for tail, head in pairs[:most])
+    return shown if len(pairs) <= most else f"{shown} and {len(pairs) - most:,} more"

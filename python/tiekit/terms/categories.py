@@ -1,0 +1,145 @@
+"""Terms that count ties by the categories or identities of their ends."""
+
+from typing import Literal
+
+import numpy as np
+
+from tiekit.checks import choice
+from tiekit.data import Network
+from tiekit.errors import InputError
+from tiekit.formula.arithmetic import label
+from tiekit.terms.attributes import Attribute, MissingLevel, factor
+from tiekit.terms.cells import Cells, mixing
+from tiekit.terms.formula import Formula
+from tiekit.terms.kernels import Columns, Match, NodeValue
+from tiekit.terms.levels import Levels, all_but, by_label, choose, column_of, one_way
+
+End = Literal["tail", "head", "both"]
+
+
+@Formula.define()
+def nodematch(
+    net: Network,
+    attr: Attribute,
+    diff: bool = False,
+    keep: Levels = None,
+    levels: Levels = None,
+    *,
+    missing: MissingLevel = "error",
+) -> Columns:
+    """Ties whose ends share a level of `attr`; with `diff`, one statistic for each level."""
+    one_way("keep", keep, "levels", levels, None)
+    groups = factor(net, attr, missing)
+    chosen = groups.pick(levels) if keep is None else groups.pick(keep, argument="keep")
+    column = column_of(chosen, groups.code_count)
+    if choice("diff", diff, (False, True)):
+        names = groups.names("nodematch", chosen)
+    else:
+        names, column = [f"nodematch.{groups.name}"], np.minimum(column, 0)
+    return Columns(names, [Match(groups.codes, column)], whole=True)
+
+
+def _ends_by_level(
+    net: Network,
+    term: str,
+    end: End,
+    attr: Attribute,
+    base: Levels,
+    levels: Levels,
+    missing: MissingLevel,
+) -> Columns:
+    one_way("base", base, "levels", levels, -1)
+    groups = factor(net, attr, missing)
+    chosen = groups.pick(levels, base)
+    column = column_of(chosen, groups.code_count)[groups.codes]
+    return Columns(groups.names(term, chosen), [NodeValue(end, column, np.ones(net.n))], whole=True)
+
+
+@Formula.define()
+def nodefactor(
+    net: Network,
+    attr: Attribute,
+    base: Levels = None,
+    levels: Levels = -1,
+    *,
+    missing: MissingLevel = "error",
+) -> Columns:
+    """For each level of `attr` but the first, the ends of ties at nodes with that level."""
+    return _ends_by_level(net, "nodefactor", "both", attr, base, levels, missing)
+
+
+@Formula.define(directed=True, instead="nodefactor")
+def nodeifactor(
+    net: Network,
+    attr: Attribute,
+    base: Levels = None,
+    levels: Levels = -1,
+    *,
+    missing: MissingLevel = "error",
+) -> Columns:
+    """For each level of `attr` but the first, the ties that nodes with that level receive."""
+    return _ends_by_level(net, "nodeifactor", "head", attr, base, levels, missing)
+
+
+@Formula.define(directed=True, instead="nodefactor")
+def nodeofactor(
+    net: Network,
+    attr: Attribute,
+    base: Levels = None,
+    levels: Levels = -1,
+    *,
+    missing: MissingLevel = "error",
+) -> Columns:
+    """For each level of `attr` but the first, the ties that nodes with that level send."""
+    return _ends_by_level(net, "nodeofactor", "tail", attr, base, levels, missing)
+
+
+@Formula.define()
+def nodemix(
+    net: Network,
+    attr: Attribute,
+    base: Levels = None,
+    *,
+    levels: Levels = None,
+    levels2: Cells = -1,
+    missing: MissingLevel = "error",
+) -> Columns:
+    """Ties in each cell of the mixing table of `attr` but the first; `levels2` chooses cells."""
+    one_way("base", base, "levels2", levels2, -1)
+    groups = factor(net, attr, missing)
+    cells, kernel = mixing(groups, groups.pick(levels), net.directed, levels2, base)
+    if not cells:
+        raise InputError("No cell is left to count. Choose other cells, or remove the term.")
+    return Columns([f"mix.{groups.name}.{cell}" for cell in cells], [kernel], whole=True)
+
+
+def _ends_by_node(net: Network, term: str, end: End, base: Levels, nodes: Levels) -> Columns:
+    one_way("base", base, "nodes", nodes, -1)
+    ids = net.ids.tolist()
+    if base is None:
+        chosen = choose("nodes", nodes, ids, find=lambda wanted: net.positions(list(wanted)))
+    else:
+        chosen = all_but("base", base, ids, find=lambda wanted: net.positions(list(wanted)))
+    if by_label(nodes if base is None else base) is None:
+        names = [f"{term}{node + 1}" for node in chosen.tolist()]
+    else:
+        names = [f"{term}.{label(ids[node])}" for node in chosen.tolist()]
+    return Columns(names, [NodeValue(end, column_of(chosen, net.n), np.ones(net.n))], whole=True)
+
+
+@Formula.define(directed=True, instead="sociality")
+def sender(net: Network, base: Levels = None, nodes: Levels = -1) -> Columns:
+    """The out-degree of each node but the first."""
+    return _ends_by_node(net, "sender", "tail", base, nodes)
+
+
+@Formula.define(directed=True, instead="sociality")
+def receiver(net: Network, base: Levels = None, nodes: Levels = -1) -> Columns:
+    """The in-degree of each node but the first."""
+    return _ends_by_node(net, "receiver", "head", base, nodes)
+
+
+@Formula.define(directed=False, instead="sender or receiver")
+def sociality(net: Network, *, base: Levels = None, nodes: Levels = -1) -> Columns:
+    """The degree of each node but the first."""
+    return _ends_by_node(net, "sociality", "both", base, nodes)

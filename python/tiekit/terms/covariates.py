@@ -1,0 +1,223 @@
+"""Terms that sum a number over ties: a constant, a function of the ends, or a dyadic covariate."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from tiekit.arrays import Floats
+from tiekit.checks import choice, number
+from tiekit.data import Covariate, Network
+from tiekit.data.pairs import among, keys_of
+from tiekit.errors import InputError, suggestion
+from tiekit.formula.syntax import number_label
+from tiekit.formula.values import Matrix
+from tiekit.terms.attributes import (
+    Attribute,
+    MissingNumber,
+    numbers,
+    one_number,
+    require_few_levels,
+)
+from tiekit.terms.formula import Formula
+from tiekit.terms.kernels import (
+    NO_COLUMN,
+    Columns,
+    Constant,
+    Difference,
+    Dyadic,
+    Listed,
+    Mix,
+    NodeValue,
+)
+from tiekit.terms.levels import Levels, all_but, choose, column_of, one_way
+
+_SIGN_OF_DIRECTION = {"t-h": 1.0, "tail-head": 1.0, "h-t": -1.0, "head-tail": -1.0}
+
+
+@Formula.define()
+def edges(net: Network) -> Columns:
+    """The number of ties."""
+    return Columns(["edges"], [Constant()], whole=True)
+
+
+@Formula.define()
+def density(net: Network) -> Columns:
+    """Ties divided by dyads."""
+    return Columns(["density"], [Constant(1 / max(net.dyad_count + len(net.impossible), 1))])
+
+
+@Formula.define()
+def meandeg(net: Network) -> Columns:
+    """The mean degree; in a directed network, the mean out-degree."""
+    return Columns(["meandeg"], [Constant((1 if net.directed else 2) / max(net.n, 1))])
+
+
+def _sum_at_ends(
+    term: str, end: Literal["tail", "head", "both"], attributes: list[tuple[str, Floats]]
+) -> Columns:
+    kernels: list[Dyadic] = [
+        NodeValue(end, np.full(len(x), column, dtype=np.int64), x)
+        for column, (_, x) in enumerate(attributes)
+    ]
+    return Columns([f"{term}.{name}" for name, _ in attributes], kernels)
+
+
+@Formula.define("nodemain")
+def nodecov(net: Network, attr: Attribute, *, missing: MissingNumber = "error") -> Columns:
+    """The sum over ties of `attr` at both ends."""
+    return _sum_at_ends("nodecov", "both", numbers(net, attr, missing))
+
+
+@Formula.define(directed=True, instead="nodecov")
+def nodeicov(net: Network, attr: Attribute, *, missing: MissingNumber = "error") -> Columns:
+    """The sum over ties of the receiver's `attr`."""
+    return _sum_at_ends("nodeicov", "head", numbers(net, attr, missing))
+
+
+@Formula.define(directed=True, instead="nodecov")
+def nodeocov(net: Network, attr: Attribute, *, missing: MissingNumber = "error") -> Columns:
+    """The sum over ties of the sender's `attr`."""
+    return _sum_at_ends("nodeocov", "tail", numbers(net, attr, missing))
+
+
+def _power(x: Floats, pow: float) -> tuple[float, str]:
+    """The exponent, and what it adds to the term's name."""
+    power = number("pow", pow, least=0)
+    with np.errstate(over="ignore"):
+        if len(x) and not np.isfinite(np.ptp(x) ** power):
+            raise InputError("The differences overflow at this power. Rescale the attribute.")
+    return power, "" if power == 1 else number_label(power)
+
+
+@Formula.define()
+def absdiff(
+    net: Network, attr: Attribute, pow: float = 1, *, missing: MissingNumber = "error"
+) -> Columns:
+    """The sum over ties of the absolute difference in `attr`, to the power `pow`."""
+    name, x = one_number(net, attr, missing)
+    power, suffix = _power(x, pow)
+    return Columns([f"absdiff{suffix}.{name}"], [Difference(x, power, level=float(power == 0))])
+
+
+@Formula.define()
+def diff(
+    net: Network,
+    attr: Attribute,
+    pow: float = 1,
+    dir: Literal["t-h", "tail-head", "h-t", "head-tail"] = "t-h",
+    sign_action: Literal["identity", "abs", "posonly", "negonly"] = "identity",
+    *,
+    missing: MissingNumber = "error",
+) -> Columns:
+    """The sum over ties of the sender's `attr` less the receiver's, to the power `pow` (0 gives
+    its sign). `sign.action` takes its absolute value or keeps one sign."""
+    name, x = one_number(net, attr, missing)
+    power, suffix = _power(x, pow)
+    sign = _SIGN_OF_DIRECTION[choice("dir", dir, _SIGN_OF_DIRECTION)]
+    action = choice("sign.action", sign_action, ("identity", "abs", "posonly", "negonly"))
+    if action in ("identity", "negonly") and not power.is_integer():
+        raise InputError("A negative difference needs a whole pow. Or use sign.action='abs'.")
+    negative = 1.0 if power > 0 and power % 2 == 0 else -1.0
+    above = float(action != "negonly")
+    below = {"abs": 1.0, "posonly": 0.0}.get(action, negative)
+    if above != below and not net.directed:
+        raise InputError(
+            "The network is undirected, so the sign of a difference would depend on the order "
+            "of the nodes. Use absdiff, or sign.action='abs'."
+        )
+    parts = {"identity": dir, "abs": "abs"}.get(action, f"{action}.{dir}")
+    return Columns([f"diff{suffix}.{parts}.{name}"], [Difference(sign * x, power, above, below)])
+
+
+def _distances(name: str, x: Floats) -> tuple[np.ndarray, Floats]:
+    """A code for each node, and the absolute differences between codes."""
+    values, code = np.unique(x, return_inverse=True)
+    require_few_levels(name, len(values), "Round the values, or use absdiff.")
+    gaps = np.abs(values[:, None] - values)
+    if (values != np.round(values)).any():
+        # Without rounding, 0.3 - 0.2 and 0.2 - 0.1 would be two differences.
+        gaps = np.round(gaps, min(300, 13 - int(np.log10(np.abs(values).max()))))
+    return code.astype(np.uint32), gaps
+
+
+@Formula.define()
+def absdiffcat(
+    net: Network,
+    attr: Attribute,
+    base: Levels = None,
+    levels: Levels = None,
+    *,
+    missing: MissingNumber = "error",
+) -> Columns:
+    """For each non-zero absolute difference in `attr`, the ties whose ends differ by it."""
+    one_way("base", base, "levels", levels, None)
+    name, x = one_number(net, attr, missing)
+    code, gaps = _distances(name, x)
+    distinct, place = np.unique(gaps, return_inverse=True)
+    require_few_levels(f"the difference in {name}", len(distinct), "Round it, or use absdiff.")
+    labels = [number_label(gap) for gap in distinct[1:].tolist()]
+    chosen = choose("levels", levels, labels) if base is None else all_but("base", base, labels)
+    column = np.append(NO_COLUMN, column_of(chosen, len(labels)))[place.reshape(gaps.shape)]
+    names = [f"absdiff.{name}.{labels[level]}" for level in chosen]
+    return Columns(names, [Mix(code, column, np.ones(gaps.shape))], whole=True)
+
+
+@Formula.define()
+def smalldiff(
+    net: Network, attr: Attribute, cutoff: float, *, missing: MissingNumber = "error"
+) -> Columns:
+    """Ties whose ends differ in `attr` by at most `cutoff`."""
+    name, x = one_number(net, attr, missing)
+    code, gaps = _distances(name, x)
+    most = number("cutoff", cutoff, least=0)
+    kernel = Mix(code, np.where(gaps <= most, 0, NO_COLUMN), np.ones(gaps.shape))
+    return Columns([f"smalldiff.{name}{number_label(most)}"], [kernel], whole=True)
+
+
+@Formula.define()
+def edgecov(
+    net: Network, x: Any, attrname: str | None = None, *, missing: MissingNumber = "error"
+) -> Columns:
+    """The sum over ties of the dyadic covariate `x`: the name of one of the network's, or a
+    matrix, long table or Network, which `attrname` then names."""
+    if isinstance(x, str):
+        if x not in net.covariates:
+            raise InputError(
+                f"There is no dyadic covariate {x!r}. {suggestion(x, net.covariates)} "
+                "Add one with Network(..., covariates={name: table})."
+            )
+        name, covariate = attrname or x, net.covariates[x]
+    else:
+        name = attrname or "x"
+        covariate = net.align_covariate(np.array(x.rows) if isinstance(x, Matrix) else x, name)
+    return Columns([f"edgecov.{name}"], [_known_everywhere(net, name, covariate, missing)])
+
+
+def _known_everywhere(
+    net: Network, name: str, covariate: Covariate, missing: MissingNumber
+) -> Listed:
+    """The covariate with its unknown values filled in; those of impossible dyads do not matter."""
+    if isinstance(missing, str):
+        choice("missing", missing, ("error", "mean"))
+    pairs, values, default = covariate.pairs, covariate.values, covariate.default
+    if not np.isnan(default) and not np.isnan(values).any():
+        return Listed(pairs, values, default)
+    possible = ~among(keys_of(pairs), keys_of(net.impossible))
+    unknown = np.isnan(values) & possible
+    unlisted = net.dyad_count - int(possible.sum())
+    count = int(unknown.sum()) + (unlisted if np.isnan(default) else 0)
+    if count == 0:
+        fill = 0.0
+    elif missing == "error" or (missing == "mean" and count == net.dyad_count):
+        ends = net.ids[pairs[unknown.argmax()]] if unknown.any() else None
+        example = "" if ends is None else f", such as ({ends[0]}, {ends[1]})"
+        raise InputError(
+            f"The covariate {name!r} is missing for {count:,} of the dyads{example}. "
+            "Fill in the values, or add missing='mean' or a number to fill in."
+        )
+    elif missing == "mean":
+        total = np.nansum(values[possible]) + np.nan_to_num(default) * unlisted
+        fill = float(total / (net.dyad_count - count))
+    else:
+        fill = number("missing", missing)
+    return Listed(pairs, np.nan_to_num(values, nan=fill), fill if np.isnan(default) else default)

@@ -1,0 +1,84 @@
+"""A formula: terms joined by `+`, and the statistics they define on a network."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from tiekit.checks import choice
+from tiekit.data import Network
+from tiekit.errors import InputError, listing
+from tiekit.formula.calls import CallSum, Definition
+from tiekit.terms.kernels import Columns
+from tiekit.terms.levels import Levels, choose
+
+
+class Formula(CallSum):
+    """Terms joined by `+`. `str(formula)` is its R text; iterating gives one formula per term."""
+
+    noun = "term"
+    example = "edges + gwesp(0.5, fixed=TRUE)"
+    definitions: ClassVar[dict[str, Definition]] = {}
+
+    def columns(self, net: Network) -> list[Columns]:
+        """Each term's statistics on `net`, as sums that the core computes."""
+        if not self.calls:
+            raise InputError(f"The formula has no terms. Write one such as {self.example!r}.")
+        columns: list[Columns] = [call.on(net) for call in self.calls]
+        names = Counter(name for term in columns for name in coefficient_names(term))
+        if repeated := [name for name, count in names.items() if count > 1]:
+            sources = [
+                call
+                for call, term in zip(self.calls, columns, strict=True)
+                if repeated[0] in coefficient_names(term)
+            ]
+            raise InputError(
+                f"The formula names {listing(repeated)} more than once, in {listing(sources)}. "
+                "Remove the repeat; if the terms differ, rename one with Label(~term, 'name')."
+            )
+        return columns
+
+
+def as_formula(formula: Formula | str) -> Formula:
+    """Parse R's formula text, or pass a Formula through."""
+    return Formula.convert(formula)
+
+
+def coefficient_names(columns: Columns) -> list[str]:
+    return list(columns.curve.parameters) if columns.curve else columns.names
+
+
+def _single(formula: Formula | str, net: Network) -> Columns:
+    calls = as_formula(formula).calls
+    if len(calls) != 1:
+        raise InputError("This takes one term. Wrap each term on its own.")
+    columns: Columns = calls[0].on(net)
+    return columns
+
+
+@Formula.define()
+def offset(net: Network, term: Formula | str, which: Levels = True) -> Columns:
+    """`term`, with its coefficients (or `which` of them) given rather than estimated."""
+    columns = _single(term, net)
+    names = coefficient_names(columns)
+    given = np.zeros(len(names), dtype=bool) if columns.offset is None else columns.offset.copy()
+    given[choose("which", which, names)] = True
+    return replace(columns, offset=given)
+
+
+@Formula.define()
+def Label(net: Network, formula: Formula | str, label: str, pos: str = "(") -> Columns:
+    """One term under another name: `label(name)`, or with `pos` "prepend", "append" or
+    "replace"."""
+    patterns = {"(": "{0}({1})", "prepend": "{0}{1}", "append": "{1}{0}", "replace": "{0}"}
+    pattern = patterns[choice("pos", pos, patterns)]
+    if not isinstance(label, str):
+        raise InputError(f"label must be text, not {label!r}.")
+    columns = _single(formula, net)
+    if columns.curve is None:
+        return replace(columns, names=[pattern.format(label, name) for name in columns.names])
+    name = pattern.format(label, columns.curve.parameters[0])
+    decay = columns.curve.parameters[1].rpartition(".")[2]
+    curve = replace(columns.curve, parameters=(name, f"{name}.{decay}"), prefix=f"{name}#")
+    return replace(columns, curve=curve)

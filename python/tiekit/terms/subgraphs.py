@@ -1,0 +1,139 @@
+"""Terms that count small subgraphs: mutual pairs, triads and cycles."""
+
+import numpy as np
+
+from tiekit.checks import whole
+from tiekit.data import Network
+from tiekit.errors import InputError
+from tiekit.formula.values import as_tuple
+from tiekit.terms.formula import Formula
+from tiekit.terms.kernels import (
+    Census,
+    Closures,
+    Columns,
+    Cycles,
+    Degrees,
+    Reciprocity,
+    Table,
+    Triads,
+)
+from tiekit.terms.levels import Levels, by_label, choose
+from tiekit.terms.weights import Wholes, at_levels, one_column, several, signed_tables, subsets
+
+LONGEST_CYCLE = 12
+
+_DIRECTED_TRIADS = [
+    *("003", "012", "102", "021D", "021U", "021C", "111D", "111U"),
+    *("030T", "030C", "201", "120D", "120U", "120C", "210", "300"),
+]
+
+
+def _count(name: str, *parts: tuple[Census, float], level: int = 0) -> Columns:
+    return Columns([name], tables=signed_tables(list(parts), at_levels([level])), whole=True)
+
+
+def _three_cycles(net: Network) -> tuple[Census, float]:
+    """Each of a three-cycle's ties closes it once."""
+    return Closures("ITP" if net.directed else "undirected"), 1 / 3
+
+
+@Formula.define(directed=True)
+def mutual(net: Network) -> Columns:
+    """Pairs tied in both directions."""
+    return _count("mutual", (Reciprocity(), 1.0), level=2)
+
+
+@Formula.define(directed=True)
+def asymmetric(net: Network) -> Columns:
+    """Pairs tied in exactly one direction."""
+    return _count("asymmetric", (Reciprocity(), 1.0), level=1)
+
+
+@Formula.define("triangles")
+def triangle(net: Network) -> Columns:
+    """Triangles; in a directed network, `ttriple` plus `ctriple`."""
+    if net.directed:
+        return _count("triangle", (Closures("OTP"), 1.0), _three_cycles(net))
+    return _count("triangle", _three_cycles(net))
+
+
+@Formula.define("ttriad", directed=True, instead="triangle")
+def ttriple(net: Network) -> Columns:
+    """Transitive triples: i → j, j → k and i → k."""
+    return _count("ttriple", (Closures("OTP"), 1.0))
+
+
+@Formula.define("ctriad", directed=True, instead="triangle")
+def ctriple(net: Network) -> Columns:
+    """Cyclic triples: i → j, j → k and k → i."""
+    return _count("ctriple", _three_cycles(net))
+
+
+@Formula.define(directed=False, instead="triadcensus")
+def opentriad(net: Network) -> Columns:
+    """Two-stars that are not part of a triangle."""
+    stars: tuple[Census, Table] = (Degrees("total"), one_column(lambda d: subsets(d, 2)))
+    closed = signed_tables([(Closures("undirected"), -1.0)], at_levels([0]))
+    return Columns(["opentriad"], tables=[stars, *closed], whole=True)
+
+
+@Formula.define()
+def cycle(net: Network, k: Wholes) -> Columns:
+    """Cycles of `k` nodes, following the ties' direction."""
+    lengths = [whole("k", one, 2 if net.directed else 3, LONGEST_CYCLE) for one in several("k", k)]
+
+    def part(length: int) -> tuple[Census, Table]:
+        row = np.equal(lengths, length) * 1.0
+        if length == 2:
+            return Reciprocity(), lambda ties: np.outer(ties == 2, row)
+        census, share = _three_cycles(net) if length == 3 else (Cycles(length), 1.0)
+        return census, lambda levels: np.outer(levels == 0, share * row)
+
+    names = [f"cycle{length}" for length in lengths]
+    return Columns(names, tables=[part(length) for length in lengths], whole=True)
+
+
+@Formula.define()
+def triadcensus(net: Network, levels: Levels = None) -> Columns:
+    """Triads of each type but the empty one. `levels` takes names such as "021D", or numbers
+    from 0: up to 15 if directed, else the number of ties."""
+    types = _DIRECTED_TRIADS if net.directed else ["0", "1", "2", "3"]
+    if levels is None:
+        wanted = list(range(1, len(types)))
+    elif by_label(levels) is not None or levels is True:
+        wanted = choose("levels", levels, types).tolist()
+    else:
+        wanted = [whole("levels", level, 0, len(types) - 1) for level in as_tuple(levels)]
+    if not wanted:
+        raise InputError("levels chooses no type of triad.")
+    names = [f"triadcensus.{types[level]}" for level in wanted]
+    return Columns(names, tables=[(Triads(), at_levels(wanted))], whole=True)
+
+
+def _triads_among(name: str, levels: list[int]) -> Columns:
+    table = one_column(lambda types: np.isin(types, levels))
+    return Columns([name], tables=[(Triads(), table)], whole=True)
+
+
+def _directed_triads(name: str, *types: str) -> Columns:
+    return _triads_among(name, [_DIRECTED_TRIADS.index(one) for one in types])
+
+
+@Formula.define()
+def balance(net: Network) -> Columns:
+    """Balanced triads: types 102 and 300, or one or three ties if undirected."""
+    if net.directed:
+        return _directed_triads("balance", "102", "300")
+    return _triads_among("balance", [1, 3])
+
+
+@Formula.define(directed=True, instead="triangle")
+def simmelian(net: Network) -> Columns:
+    """Triads with all six ties."""
+    return _directed_triads("simmelian", "300")
+
+
+@Formula.define(directed=True)
+def nearsimmelian(net: Network) -> Columns:
+    """Triads with five of the six ties."""
+    return _directed_triads("nearsimmelian", "210")
