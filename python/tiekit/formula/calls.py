@@ -10,7 +10,7 @@ from tiekit.errors import InputError, listing, suggestion
 from tiekit.formula.arithmetic import Calculator
 from tiekit.formula.parser import parse
 from tiekit.formula.syntax import MistakeError, Node
-from tiekit.formula.values import Expression, canonical, read_value, value_text
+from tiekit.formula.values import Expression, Labels, canonical, read_value, value_text
 
 Arguments = ParamSpec("Arguments")
 
@@ -111,6 +111,8 @@ class Call:
             raise InputError(f"In {text}: {error}") from None
 
     def __str__(self) -> str:
+        if self.definition.language is None:
+            return f"<{self.definition.name}>"  # must not read back as a built-in of that name
         parts = []
         for name, value in self.arguments.items():
             nested = isinstance(value, CallSum)
@@ -122,15 +124,20 @@ class Call:
     def key(self) -> tuple[object, ...]:
         """Equal for calls that are the same once defaults are filled in."""
         parameters = self.definition.parameters
-        values = [self.arguments.get(name, p.default) for name, p in parameters.items()]
-        return (self.definition, *map(_value_key, values))
+        values = {name: self.arguments.get(name, p.default) for name, p in parameters.items()}
+        keys = [value if name in _NESTED else _value_key(value) for name, value in values.items()]
+        return (self.definition, *keys)
 
 
 def _value_key(value: Any) -> object:
-    if isinstance(value, CallSum):
-        return value
+    if isinstance(value, CallSum):  # of another language, which text keeps as an Expression
+        return f"~{value}" if value.is_portable else value
+    if isinstance(value, Labels):
+        return Labels, _value_key(value.items)
+    if isinstance(value, tuple):
+        return tuple(map(_value_key, value))
     text = value_text(value)
-    return id(value) if text.startswith("<") else (text, value if type(value) is tuple else None)
+    return id(value) if text.startswith("<") else text
 
 
 class CallSum:

@@ -2,12 +2,13 @@
 
 import copy
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, KeysView, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from tiekit.errors import InputError
 from tiekit.formula.arithmetic import Calculator, Vector
@@ -108,7 +109,7 @@ def canonical(value: Any, nested: bool = False) -> Any:
         value = value.item()
     if isinstance(value, float):
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
-    if isinstance(value, np.ndarray | pd.Index) and value.ndim <= 1:
+    if isinstance(value, np.ndarray | pd.Index | ExtensionArray) and value.ndim <= 1:
         value = value.tolist()
         if not isinstance(value, list):
             return canonical(value)
@@ -116,7 +117,8 @@ def canonical(value: Any, nested: bool = False) -> Any:
         value = sorted(value, key=lambda item: (isinstance(item, str), item))
     if isinstance(value, range) and value[10**7 :]:
         raise InputError(f"{value} has more than 10,000,000 values.")
-    if isinstance(value, list | tuple | range):
+    if isinstance(value, list | tuple | range | Iterator | KeysView):
+        value = list(value)
         if nested and any(isinstance(item, list) for item in value):
             raise InputError("Lists in an argument can be nested only two deep.")
         items = tuple(canonical(item, nested=True) for item in value)

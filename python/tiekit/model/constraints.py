@@ -194,6 +194,8 @@ def blockdiag(
 @Constraints.define()
 def Dyads(net: Network, fix: Formula | str) -> Space:
     """Freeze the dyads that count towards any of the dyad-independent terms in `fix`."""
+    if not isinstance(fix, Formula | Expression | str):
+        raise InputError("fix must be a formula, as in Dyads(fix=~nodematch('sex')).")
     columns = as_formula(fix).columns(net)
     if any(term.tables or term.curve for term in columns):
         raise InputError("fix takes only terms whose value depends on the dyad alone.")

@@ -11,6 +11,7 @@ from tiekit.terms.categories import (
     sender,
     sociality,
 )
+from tiekit.terms.catalogue import index
 from tiekit.terms.covariates import (
     absdiff,
     absdiffcat,
@@ -108,6 +109,7 @@ __all__ = [
     "idegrange",
     "idegree",
     "idegree1_5",
+    "index",
     "isolates",
     "istar",
     "kstar",

@@ -10,6 +10,7 @@ from tiekit.checks import choice
 from tiekit.data import Network
 from tiekit.errors import InputError, listing
 from tiekit.formula.calls import CallSum, Definition
+from tiekit.formula.values import Expression
 from tiekit.terms.kernels import Columns
 from tiekit.terms.levels import Levels, choose
 
@@ -40,7 +41,7 @@ class Formula(CallSum):
         return columns
 
 
-def as_formula(formula: Formula | str) -> Formula:
+def as_formula(formula: Formula | Expression | str) -> Formula:
     """Parse R's formula text, or pass a Formula through."""
     return Formula.convert(formula)
 

@@ -1,0 +1,24 @@
+"""A searchable index of the terms, made from their own signatures and docstrings."""
+
+import pandas as pd
+
+from tiekit.terms.formula import Formula
+
+_NETWORKS = {None: "any", True: "directed", False: "undirected"}
+
+
+def index(search: str = "") -> pd.DataFrame:
+    """A row for each term whose name, form or definition contains `search`."""
+    rows = {
+        term.name: {
+            "form": term.usage(),
+            "networks": _NETWORKS[term.directed],
+            "definition": " ".join((term.function.__doc__ or "").split()),
+            "aliases": ", ".join(term.aliases),
+            "family": term.function.__module__.rpartition(".")[2],
+        }
+        for term in Formula.definitions.values()
+    }
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("term")
+    found = [search.casefold() in " ".join(row.values()).casefold() for row in rows.values()]
+    return table[found].sort_index(key=lambda names: names.str.casefold())

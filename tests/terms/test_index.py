@@ -1,0 +1,71 @@
+"""docs/terms.md is generated from the code. Run this file to rewrite it."""
+
+from pathlib import Path
+
+import tiekit as tk
+
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "terms.md"
+
+INTRODUCTION = """\
+# Terms
+
+<!-- Generated from the code by `python tests/terms/test_index.py`. -->
+
+Terms have the definitions, statistic names and default levels of R's ergm. Each is also a function
+in `tk.terms`, and `tk.terms.index("partner")` searches this list. [Formulas](formulas.md) explains
+`attr`, `levels`, `base` and `missing`, and how to define a term of your own.
+"""
+
+# A heading and a note for each module that defines terms.
+FAMILIES = {
+    "covariates": ("Ties and numeric covariates", ""),
+    "categories": ("Categories and single nodes", ""),
+    "degrees": (
+        "Degrees",
+        "The geometric weight is w(k) = e^decay (1 − (1 − e^−decay)^k). With `fixed=FALSE` the "
+        "decay (or `lambda`) is estimated, and the number given is its starting value. `cutoff` "
+        "is accepted and has no effect: every degree and partner count is used.",
+    ),
+    "partners": (
+        "Shared partners",
+        "w and `fixed` are as for degrees. In a directed network, dyads are ordered pairs, and "
+        "`type` says when k is a partner of (i, j): `OTP` i → k → j, `ITP` j → k → i, "
+        "`RTP` i ↔ k ↔ j, `OSP` i → k ← j, `ISP` i ← k → j.",
+    ),
+    "subgraphs": ("Reciprocity, triads and cycles", ""),
+    "formula": ("Operators", ""),
+}
+
+
+def page():
+    index = tk.terms.index()
+    parts = [INTRODUCTION]
+    for family in dict.fromkeys([*FAMILIES, *index.family]):
+        heading, note = FAMILIES.get(family, (family.capitalize(), ""))
+        rows = [
+            f"| `{term.form}` | {term.networks} | {term.definition}"
+            + (f" Also `{term.aliases}`." if term.aliases else "")
+            + " |\n"
+            for term in index[index.family == family].itertuples()
+        ]
+        table = "| Term | Networks | Statistic |\n|---|---|---|\n" + "".join(rows)
+        parts += [f"## {heading}\n", *[f"{note}\n"] * bool(note), table]
+    return "\n".join(parts)
+
+
+def test_the_page_is_current():
+    assert PAGE.read_text(encoding="utf-8") == page(), f"run python {__file__}"
+
+
+def test_every_term_is_a_described_function():
+    for name, term in tk.terms.index().iterrows():
+        assert name.replace(".", "_") in tk.terms.__all__
+        assert term.definition
+
+
+def test_search():
+    assert list(tk.terms.index("Edgewise").index) == ["gwesp"]
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
