@@ -134,7 +134,7 @@ class Graph:
         for name, example in TRIADS.items():
             ties = {(int(tie[0]), int(tie[1])) for tie in example.split()}
             like = {
-                (i, j): (self.a == ((i, j) in ties)) & (self.a.T == ((j, i) in ties)) & distinct
+                (i, j): (self.a == ((i, j) in ties)) & (((j, i) in ties) == self.a.T) & distinct
                 for i, j in [(0, 1), (1, 2), (0, 2)]
             }
             matches = _product(like[0, 1], like[1, 2])[like[0, 2]].sum(dtype=float)

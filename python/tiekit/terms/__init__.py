@@ -1,6 +1,7 @@
 """The terms of a model. Each function here gives a Formula; join them with `+`."""
 
 from tiekit.formula.values import LARGEST, SMALLEST, labels
+from tiekit.terms.catalogue import index
 from tiekit.terms.categories import (
     nodefactor,
     nodeifactor,
@@ -11,7 +12,6 @@ from tiekit.terms.categories import (
     sender,
     sociality,
 )
-from tiekit.terms.catalogue import index
 from tiekit.terms.covariates import (
     absdiff,
     absdiffcat,
