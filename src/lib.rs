@@ -1,8 +1,13 @@
 //! The core of tiekit. Only `python` knows about the interpreter.
 
+pub mod dyads;
 pub mod error;
+pub mod graph;
+pub mod mcmc;
+pub mod model;
 pub mod random;
 pub mod run;
+pub mod stats;
 
 #[cfg(feature = "python")]
 mod python;

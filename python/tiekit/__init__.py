@@ -12,10 +12,13 @@ from tiekit.errors import (
     TiekitWarning,
 )
 from tiekit.model import constraints, references
+from tiekit.model.model import statistics
+from tiekit.sample import Draws, simulate
 
 __all__ = [
     "DataSupportError",
     "DegeneracyError",
+    "Draws",
     "EstimationError",
     "InputError",
     "Network",
@@ -24,5 +27,7 @@ __all__ = [
     "__version__",
     "constraints",
     "references",
+    "simulate",
+    "statistics",
     "terms",
 ]

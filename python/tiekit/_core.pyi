@@ -1,1 +1,66 @@
 __version__: str
+
+from typing import TypeAlias
+
+from tiekit.arrays import Codes, Floats, Ints, Pairs
+from tiekit.model.space import Space
+from tiekit.model.tally import Weights
+from tiekit.running import Runner
+from tiekit.terms.kernels import Census, Dyadic
+
+_Tallies: TypeAlias = tuple[Floats, list[Floats]]
+_Records: TypeAlias = tuple[_Tallies, _Tallies, list[Pairs], Ints]
+_Rows: TypeAlias = tuple[Floats, Codes, Ints, Floats]
+
+class Model:
+    def __new__(
+        cls,
+        nodes: int,
+        directed: bool,
+        dyadic: list[tuple[Dyadic, list[int]]],
+        width: int,
+        censuses: list[Census],
+        frozen: list[tuple[Dyadic, list[int]]],
+        space: Space,
+    ) -> Model: ...
+    @property
+    def levels(self) -> list[int]: ...
+    def measure(self, graphs: list[Pairs], runner: Runner) -> _Tallies: ...
+    def expected_ties(self, weights: Floats, runner: Runner) -> float: ...
+    def draw_independent(
+        self,
+        ties: Pairs,
+        weights: Floats,
+        draws: int,
+        seed: int,
+        keep_ties: bool,
+        monitor: Model | None,
+        runner: Runner,
+    ) -> _Records: ...
+
+class Chains:
+    def __new__(cls, model: Model, ties: Pairs, seed: int, runner: Runner) -> Chains: ...
+    def __len__(self) -> int: ...
+    @property
+    def free_ties(self) -> int: ...
+    def branch(self, count: int, seed: int, runner: Runner) -> Chains: ...
+    def sample(
+        self,
+        weights: Weights,
+        most_ties: int,
+        tune: bool,
+        draws: int,
+        interval: int,
+        keep_ties: bool,
+        monitor: Model | None,
+        runner: Runner,
+    ) -> _Records: ...
+
+class Design:
+    def __new__(
+        cls, model: Model, ties: Pairs, tables: list[tuple[list[int], Floats]], runner: Runner
+    ) -> Design: ...
+    @property
+    def parts(self) -> int: ...
+    def rows(self, start: int, stop: int, runner: Runner) -> list[_Rows]: ...
+    def rows_of(self, pairs: Pairs, runner: Runner) -> _Rows: ...

@@ -1,11 +1,19 @@
 //! The `tiekit._core` extension module.
 
+mod chains;
+mod design;
+mod kernels;
+mod model;
 mod runner;
+mod tallies;
 
 use pyo3::prelude::*;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<model::PyModel>()?;
+    module.add_class::<chains::Chains>()?;
+    module.add_class::<design::PyDesign>()?;
     Ok(())
 }

@@ -1,0 +1,51 @@
+"""Numbers that users give for a model's coefficients or statistics."""
+
+import math
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from tiekit.arrays import Floats
+from tiekit.errors import InputError, listing, suggestion
+
+Values: TypeAlias = "Sequence[float] | Mapping[str, float] | pd.Series[float] | Floats | float"
+
+
+def aligned(argument: str, values: Values, names: Sequence[str]) -> Floats:
+    """One number for each name, from a list in that order or from a mapping by name."""
+    given: Any = values
+    if isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex):
+        if given.index.has_duplicates:
+            repeated = listing(given.index[given.index.duplicated()])
+            raise InputError(f"{argument} names {repeated} more than once. Give each one value.")
+        given = given.to_dict()
+    if isinstance(given, Mapping):
+        given = {f"offset({k})" if f"offset({k})" in names else k: v for k, v in given.items()}
+        for name in given:
+            if name not in names:
+                raise InputError(
+                    f"{argument} names {name!r}, which the model lacks. {suggestion(name, names)}"
+                )
+        if absent := [name for name in names if name not in given]:
+            raise InputError(f"{argument} has no value for {listing(absent)}. Give one for each.")
+        given = [given[name] for name in names]
+    items = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+    if len(items) != len(names):
+        raise InputError(
+            f"{argument} has {len(items):,} values, but the model needs {len(names):,}: "
+            f"{listing(names)}."
+        )
+    return np.array([_number(argument, *pair) for pair in zip(names, items, strict=True)], float)
+
+
+def _number(argument: str, name: str, value: object) -> float:
+    if isinstance(value, str) and value.lstrip("+-") == "Inf":
+        return -math.inf if value.startswith("-") else math.inf
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value != value:
+        raise InputError(f"{argument} for {name} must be a number, not {value!r}.")
+    if 1e100 < abs(value) < math.inf:  # type: ignore[operator]
+        raise InputError(f"{argument} for {name} is too large. Use math.inf or a smaller number.")
+    return float(value)

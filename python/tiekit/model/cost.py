@@ -1,0 +1,41 @@
+"""Refusing statistics that a network makes too costly to count."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tiekit.data import Network
+from tiekit.errors import InputError
+from tiekit.memory import require_memory
+from tiekit.terms.kernels import Census, Cycles, PairPartners
+
+_MOST_PATHS_PER_TIE = 1e8
+
+
+def chain_bytes(net: Network, ties: float) -> float:
+    """About how much memory the core needs for one graph on these nodes."""
+    return 64.0 * net.n * (1 + net.directed) + 80.0 * ties
+
+
+def require_affordable(net: Network, censuses: Sequence[Census]) -> None:
+    if not censuses:
+        return
+    require_memory(chain_bytes(net, len(net.ties)), "This model", "Use a smaller network.")
+    for census in censuses:
+        if not isinstance(census, PairPartners | Cycles) or not len(net.ties):
+            continue
+        degrees = np.bincount(net.ties.ravel()).astype(float)
+        two_paths = float(degrees @ (degrees - 1)) / 2
+        if isinstance(census, PairPartners):
+            require_memory(
+                min(40 * two_paths, 40.0 * net.n**2),
+                "Counting every pair's shared partners",
+                "Terms on ties, such as gwesp, need far less.",
+            )
+            continue
+        branching = two_paths / len(net.ties) / (1 + net.directed)
+        if min(branching, net.n) ** (census.length - 2) > _MOST_PATHS_PER_TIE:
+            raise InputError(
+                f"Counting cycles of length {census.length} here means following over "
+                f"{_MOST_PATHS_PER_TIE:,.0f} paths from each tie. Use shorter cycles."
+            )

@@ -1,0 +1,85 @@
+"""The change statistics of every free dyad, with alike dyads counted rather than listed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+from tiekit import _core
+from tiekit.arrays import Floats, Ints, Pairs
+from tiekit.running import Runner
+
+if TYPE_CHECKING:
+    from tiekit.model.model import Model
+
+# A design larger than this is made again for each pass over it.
+_MOST_BYTES_KEPT = 2**30
+_PARTS_PER_BATCH = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Distinct change statistics, and how many untied and tied dyads have each."""
+
+    x: Any  # a scipy.sparse.csr_array
+    untied: Floats
+    tied: Floats
+
+    @classmethod
+    def stack(cls, parts: Sequence["Rows"]) -> "Rows":
+        if len(parts) == 1:
+            return parts[0]
+        counts = (np.concatenate([getattr(part, n) for part in parts]) for n in ("untied", "tied"))
+        return cls(sparse.vstack([part.x for part in parts], format="csr"), *counts)
+
+    @property
+    def nbytes(self) -> int:
+        return 12 * self.x.nnz + 20 * len(self.tied)
+
+
+class Design:
+    """Iterating gives batches of Rows that between them count each free dyad once.
+
+    A curved term's columns are its scores at `coef`.
+    """
+
+    def __init__(
+        self, model: "Model", coef: Floats, runner: Runner, ties: Pairs | None = None
+    ) -> None:
+        self._width, self._runner = model.size, runner
+        ties = model.net.ties if ties is None else ties
+        # One more tie cannot take any level past the highest degree plus one.
+        highest = int(np.bincount(ties.ravel()).max(initial=0)) if model.censuses else 0
+        levels = [min(max(most, 3), max(highest + 2, 16)) for most in model.core.levels]
+        tables: list[tuple[list[int], list[Floats]]] = [([], []) for _ in levels]
+        for index, place, table in model.slopes(coef, levels):
+            tables[index][0].extend(range(place.start, place.stop))
+            tables[index][1].append(table)
+        joined = [(columns, np.hstack(parts)) for columns, parts in tables]
+        self._core = _core.Design(model.core, ties, joined, runner)
+        self._kept: list[Rows] = []
+
+    def _rows(self, values: Floats, columns: Any, ends: Ints, counts: Floats) -> Rows:
+        layout = (values, columns.view(np.int32), np.append(0, ends).astype(np.int32))
+        return Rows(sparse.csr_array(layout, shape=(len(ends), self._width)), *counts.T.copy())
+
+    def __iter__(self) -> Iterator[Rows]:
+        size = 0
+        for index, start in enumerate(range(0, self._core.parts, _PARTS_PER_BATCH)):
+            if index < len(self._kept):
+                rows = self._kept[index]
+            else:
+                stop = min(start + _PARTS_PER_BATCH, self._core.parts)
+                parts = self._core.rows(start, stop, self._runner)
+                rows = Rows.stack([self._rows(*part) for part in parts])
+            size += rows.nbytes
+            if index == len(self._kept) and size <= _MOST_BYTES_KEPT:
+                self._kept.append(rows)
+            yield rows
+
+    def rows_of(self, pairs: Pairs | Ints) -> Rows:
+        """One row for each pair of positions, free or not."""
+        pairs = np.asarray(pairs, dtype=np.uint32).reshape(-1, 2)
+        return self._rows(*self._core.rows_of(pairs, self._runner))

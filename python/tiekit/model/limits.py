@@ -1,0 +1,119 @@
+"""Infinite coefficients, which hold a statistic at its bound and so shrink the sample space."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tiekit.arrays import Flags, Floats
+from tiekit.errors import InputError, listing
+from tiekit.model.model import Model
+from tiekit.model.space import Space, dyads_text
+from tiekit.running import Runner
+from tiekit.terms.kernels import (
+    NO_COLUMN,
+    Columns,
+    Degrees,
+    Dyadic,
+    Match,
+    Mix,
+    NodeValue,
+    PairPartners,
+    Triads,
+)
+
+
+def only_columns(kernel: Dyadic, kept: Flags) -> list[Dyadic]:
+    """The part of the kernel that adds to these columns of its term, if there is one."""
+    if not isinstance(kernel, NodeValue | Match | Mix):
+        return [kernel] if kept[0] else []
+    keep = np.append(kept, False)  # NO_COLUMN indexes the end
+    part = replace(kernel, column=np.where(keep[kernel.column], kernel.column, NO_COLUMN))
+    if isinstance(part, Match) and not keep[part.mismatch_column]:
+        part = replace(part, mismatch_column=NO_COLUMN)
+    return [part] if kept.any() else []
+
+
+def dependent_bounds(model: Model) -> tuple[Floats, Floats]:
+    """Values that each dependent statistic cannot go below or above; infinite where unknown."""
+    low, high = np.zeros(model.size), np.zeros(model.size)
+    for index, place, table in model.slopes(model.starting_decays(), model.core.levels):
+        if isinstance(model.censuses[index], Degrees | PairPartners | Triads):
+            units = model.observed.censuses[index].sum()
+            low[place] += units * table.min(axis=0)
+            high[place] += units * table.max(axis=0)
+        else:
+            low[place] -= np.where((table < 0).any(axis=0), np.inf, 0)
+            high[place] += np.where((table > 0).any(axis=0), np.inf, 0)
+    for term, place in model.placed():
+        if term.curve or term.dyadic or not term.tables:
+            low[place], high[place] = -np.inf, np.inf
+        elif term.whole and len(term.tables) > 1:  # a count, though made by subtraction
+            low[place] = np.maximum(low[place], 0)
+    return low, high
+
+
+def at_dependent_bound(model: Model, values: Floats) -> Floats:
+    """-1 or +1 where a dependent statistic is at its least or greatest value, else 0."""
+    low, high = dependent_bounds(model)
+    reaches = [np.isclose(values, bound, rtol=1e-14, atol=0) for bound in (low, high)]
+    return np.select(reaches, [-1.0, 1.0], 0.0)
+
+
+def limited(model: Model, coef: Floats) -> Model:
+    """The model on the networks that its infinite coefficients leave; the start must be one."""
+    signs = np.where(np.isinf(coef), np.sign(coef), 0.0)
+    if not signs.any():
+        return model
+    fixed = []
+    for term, place in model.placed():
+        if signs[place].any() and not model.dependent[place].any():
+            kernels = [part for k in term.dyadic for part in only_columns(k, signs[place] != 0)]
+            _check_dyadic(model, term, place, signs[place], Space(model.net.directed, kernels))
+            fixed += kernels
+    walls = np.where(model.dependent, signs, 0.0)
+    if walls.any():
+        observed = model.scores(model.observed)[0]
+        for index in np.flatnonzero((walls != 0) & (at_dependent_bound(model, observed) != walls)):
+            raise InputError(
+                f"An infinite coefficient or offset for {model.names[index]} allows only networks "
+                f"in which that statistic is at its bound, but here it is {observed[index]:g}. "
+                "Use a finite coefficient, or a network that obeys it."
+            )
+    return model.within(model.space & Space(model.net.directed, fixed), walls)
+
+
+def _check_dyadic(model: Model, term: Columns, place: slice, signs: Floats, held: Space) -> None:
+    from tiekit.model.design import Design
+
+    alone, net = Model(model.net, [term], model.space), model.net
+    names = listing(np.array(model.names[place])[signs != 0])
+    untouched = 0.0
+    for rows in Design(alone, np.zeros(alone.size), Runner(1)):
+        pull = rows.x * signs
+        must, must_not = (pull > 0).sum(axis=1) > 0, (pull < 0).sum(axis=1) > 0
+        untouched += (rows.untied + rows.tied)[~must & ~must_not].sum()
+        if rows.tied[must_not].any():
+            ties = net.ties[~model.space.frozen(net.ties)]
+            forbidden = ties[(alone.change_statistics(ties) * signs < 0).any(axis=1)]
+            raise InputError(
+                f"The infinite offset or coefficient for {names} forbids ties that the network "
+                f"has: {dyads_text(net, forbidden)}. Remove them, or use a finite coefficient."
+            )
+        if rows.untied[must].any():
+            raise InputError(
+                f"The infinite offset or coefficient for {names} requires ties that the network "
+                "lacks. Add them, or use a finite coefficient."
+            )
+    if untouched != free_dyads(model.within(model.space & held)):
+        raise InputError(
+            f"{names} cannot have an infinite coefficient, since the values of a dyad's two ends "
+            "can cancel. Fix the dyads with a constraint instead."
+        )
+
+
+def free_dyads(model: Model) -> float:
+    """How many dyads are not frozen."""
+    from tiekit.model.design import Design
+
+    bare = Design(Model(model.net, [], model.space), np.zeros(0), Runner(1))
+    return float(sum(rows.untied.sum() + rows.tied.sum() for rows in bare))

@@ -1,0 +1,242 @@
+"""Terms on a network, compiled for the core."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit import _core
+from tiekit.arrays import Flags, Floats, Ints, Pairs
+from tiekit.data import Network
+from tiekit.errors import InputError
+from tiekit.memory import require_memory
+from tiekit.model.cost import require_affordable
+from tiekit.model.space import Space
+from tiekit.model.tally import Tally, Weights, widened
+from tiekit.running import Runner
+from tiekit.terms.formula import Formula, as_formula, coefficient_names
+from tiekit.terms.kernels import Census, Columns, Constant, Dyadic, Match, Table
+
+# A curved term always shows at least this many counts, as ergm does.
+_CURVE_COUNTS = 30
+
+
+class Model:
+    """Statistics, a sample space and a reference measure: an ERGM without its coefficients.
+
+    A *score* is the derivative of a network's log-weight in a coefficient. That is the statistic
+    itself except in curved terms, so code that works with scores serves both.
+
+    Attributes:
+        tie_weight: The log of the reference measure for each tie.
+        walls: For each dependent statistic held at its least (-1) or greatest (+1) value by an
+            infinite coefficient, that sign; else 0.
+    """
+
+    def __init__(
+        self,
+        net: Network,
+        terms: Formula | str | list[Columns],
+        space: Space | None = None,
+        tie_weight: float = 0.0,
+        walls: Floats | None = None,
+    ) -> None:
+        require_binary(net)
+        self.net = net
+        self.terms = terms if isinstance(terms, list) else as_formula(terms).columns(net)
+        self.space = Space.of(net) if space is None else space
+        self.tie_weight = tie_weight
+        self.names: list[str] = []
+        self.places: list[slice] = []
+        offsets: list[bool] = []
+        for term in self.terms:
+            names = coefficient_names(term)
+            given = [False] * len(names) if term.offset is None else term.offset.tolist()
+            self.places.append(slice(len(self.names), len(self.names) + len(names)))
+            self.names += [f"offset({n})" if g else n for n, g in zip(names, given, strict=True)]
+            offsets += given
+        self.size = len(self.names)
+        self.offsets: Flags = np.array(offsets, dtype=bool)
+        self.walls: Floats = np.zeros(self.size) if walls is None else walls
+        self.dependent: Flags = np.zeros(self.size, dtype=bool)
+        self.decays: Flags = np.zeros(self.size, dtype=bool)
+        for term, place in self.placed():
+            self.dependent[place] = bool(term.tables or term.curve)
+            self.decays[place.stop - 1] |= term.curve is not None
+        self.censuses: list[Census] = list(
+            dict.fromkeys(census for term in self.terms for census, _ in _parts(term))
+        )
+        self._tables: dict[Table, Floats] = {}
+        require_affordable(net, self.censuses)
+
+    def placed(self) -> Iterator[tuple[Columns, slice]]:
+        """Each term, and where its coefficients stand."""
+        return zip(self.terms, self.places, strict=True)
+
+    def within(self, space: Space, walls: Floats | None = None) -> "Model":
+        """The same statistics on another sample space."""
+        walls = self.walls if walls is None else walls
+        return Model(self.net, self.terms, space, self.tie_weight, walls)
+
+    @property
+    def is_curved(self) -> bool:
+        return bool(self.decays.any())
+
+    @property
+    def has_free_toggles(self) -> bool:
+        """Whether any free dyad can change whatever the others are."""
+        space = self.space
+        bounds = (space.min_out, space.max_out, space.min_in, space.max_in)
+        return not (space.conserved or self.walls.any() or any(b is not None for b in bounds))
+
+    def is_independent(self, coef: Floats | None = None) -> bool:
+        """Whether dyads are independent, at these coefficients or else at any."""
+        active = self.dependent & ~self.decays & (True if coef is None else coef != 0)
+        return self.has_free_toggles and not active.any()
+
+    @cached_property
+    def core(self) -> _core.Model:
+        dyadic = [
+            (kernel, list(range(place.start, place.stop)))
+            for term, place in self.placed()
+            for kernel in term.dyadic
+        ]
+        if self.tie_weight:
+            dyadic.append((Constant(), [self.size]))
+        frozen = [(kernel, [0] * _width(kernel)) for kernel in self.space.fixed]
+        n, directed = self.net.n, self.net.directed
+        return _core.Model(n, directed, dyadic, self.size + 1, self.censuses, frozen, self.space)
+
+    def measure(self, graphs: Sequence[Pairs], runner: Runner | None = None) -> Tally:
+        return Tally(*self.core.measure(list(graphs), runner or Runner(1)))
+
+    @cached_property
+    def observed(self) -> Tally:
+        return self.measure([self.net.ties])
+
+    def _table(self, table: Table, levels: int) -> Floats:
+        if len(self._tables.get(table, ())) < levels:
+            columns = table(np.arange(1)).shape[1]
+            require_memory(16 * levels * columns, "The terms' tables", "Use fewer statistics.")
+            self._tables[table] = table(np.arange(levels))
+        return self._tables[table][:levels]
+
+    def slopes(self, coef: Floats, levels: Sequence[int]) -> Iterator[tuple[int, slice, Floats]]:
+        """What a unit at each level of a census adds to some scores: (census, scores, table)."""
+        for term, place in self.placed():
+            for census, part in _parts(term):
+                index = self.censuses.index(census)
+                if term.curve is None:
+                    yield index, place, self._table(part, levels[index])
+                else:
+                    (strength, decay), steps = coef[place], np.arange(levels[index])
+                    weight, slope = term.curve.weight(decay, steps), term.curve.slope(decay, steps)
+                    yield index, place, part * np.column_stack([weight, strength * slope])
+
+    def scores(self, tally: Tally, coef: Floats | None = None) -> Floats:
+        """A row for each network. Only a curved model needs `coef`."""
+        scores = tally.dyadic[:, : self.size].copy()
+        levels = [counts.shape[1] for counts in tally.censuses]
+        for index, place, table in self.slopes(self._finite(coef), levels):
+            scores[:, place] += tally.censuses[index] @ table
+        for term, place in self.placed():
+            if term.whole and term.curve is None:
+                scores[:, place] = np.rint(scores[:, place]) + 0.0
+        return scores
+
+    def linear(self, coef: Floats) -> Floats:
+        """What multiplies each score in a network's log-weight: nothing, for a decay."""
+        return np.where(self.decays, 0.0, self._finite(coef))
+
+    def log_weights(self, tally: Tally, coef: Floats) -> Floats:
+        """The log of each network's unnormalised probability."""
+        reference = self.tie_weight * tally.dyadic[:, self.size]
+        return self.scores(tally, coef) @ self.linear(coef) + reference
+
+    def weights(self, coef: Floats) -> Weights:
+        linear, levels = self.linear(coef), self.core.levels
+        censuses = [np.zeros(count) for count in levels]
+        barrier = [np.zeros(count) for count in levels] if self.walls.any() else []
+        with np.errstate(over="ignore", invalid="ignore"):
+            for index, place, table in self.slopes(self._finite(coef), levels):
+                censuses[index] += table @ linear[place]
+                if barrier:
+                    barrier[index] -= table @ self.walls[place]
+        if not all(np.isfinite(weights).all() for weights in censuses):
+            raise InputError("These coefficients give weights too large to compute. Check them.")
+        least = -float(self.scores(self.observed, coef)[0] @ self.walls) if barrier else 0.0
+        dyadic = np.append(linear, self.tie_weight)
+        return Weights(dyadic, censuses, (barrier, least) if barrier else None)
+
+    def _finite(self, coef: Floats | None) -> Floats:
+        """Infinite coefficients act through the sample space and the walls instead."""
+        if coef is None:
+            return self.starting_decays()
+        return np.where(np.isfinite(coef), coef, 0.0)
+
+    def starting_decays(self) -> Floats:
+        """Coefficients that are zero but for the decays written in the formula."""
+        coef = np.zeros(self.size)
+        coef[self.decays] = [term.curve.start for term in self.terms if term.curve]
+        return coef
+
+    def statistics(self, tally: Tally) -> pd.DataFrame:
+        """The statistics as users see them: a curved term shows its counts."""
+        scores = self.scores(tally)
+        blocks, names = [np.empty((len(tally), 0))], []
+        for term, place in self.placed():
+            if term.curve is None:
+                blocks.append(scores[:, place])
+                names += self.names[place]
+                continue
+            parts = [
+                (tally.censuses[self.censuses.index(c)], sign) for c, sign in term.curve.counts
+            ]
+            seen = max(
+                int(np.flatnonzero(counts.any(axis=0)).max(initial=0)) for counts, _ in parts
+            )
+            highest = min(term.curve.largest, max(_CURVE_COUNTS, seen))
+            counts = np.sum([sign * widened(counts, highest + 1) for counts, sign in parts], axis=0)
+            blocks.append(counts[:, 1:])
+            names += [f"{term.curve.prefix}{level}" for level in range(1, highest + 1)]
+        return pd.DataFrame(np.hstack(blocks), columns=names)
+
+    def change_statistics(self, pairs: Pairs | Ints, coef: Floats | None = None) -> Floats:
+        """For each pair of positions, the scores with that tie minus the scores without it."""
+        from tiekit.model.design import Design
+
+        return Design(self, self._finite(coef), Runner(1)).rows_of(pairs).x.toarray()
+
+
+def require_binary(net: object) -> None:
+    if not isinstance(net, Network):
+        raise InputError(
+            f"Expected a Network, not a {type(net).__name__}. Build one with tk.Network or tk.read."
+        )
+    if net.values is not None:
+        raise InputError(
+            "This network's ties have values, but the model is binary. Say which values count as "
+            "a tie: net.binary() for any, or net.binary(at_least=2)."
+        )
+
+
+def _parts(term: Columns) -> Sequence[tuple[Census, Any]]:
+    return term.curve.counts if term.curve else term.tables
+
+
+def _width(kernel: Dyadic) -> int:
+    """How many columns the kernel can name."""
+    highest = int(np.max(getattr(kernel, "column", 0), initial=0))
+    return 1 + max(highest, kernel.mismatch_column if isinstance(kernel, Match) else 0)
+
+
+def statistics(
+    net: Network, formula: Formula | str, *, progress: bool | None = None
+) -> "pd.Series[float]":
+    """The formula's statistics, named as in ergm. Unobserved dyads count as absent ties."""
+    model = Model(net, as_formula(formula))
+    with Runner(1, progress) as runner:
+        tally = model.measure([net.ties], runner.stage("Counting"))
+    return model.statistics(tally).iloc[0].rename(None)

@@ -1,0 +1,51 @@
+"""What the core counts, and the weights it samples by."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tiekit.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """A row for each network: its dyadic sums, and each census up to the highest level seen."""
+
+    dyadic: Floats
+    censuses: list[Floats]
+
+    def __len__(self) -> int:
+        return len(self.dyadic)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Tally":
+        return Tally(self.dyadic[rows], [counts[rows] for counts in self.censuses])
+
+    @classmethod
+    def stack(cls, tallies: Sequence["Tally"]) -> "Tally":
+        censuses = zip(*(tally.censuses for tally in tallies), strict=True)
+        return cls(np.vstack([tally.dyadic for tally in tallies]), list(map(_stacked, censuses)))
+
+
+def widened(counts: Floats, levels: int) -> Floats:
+    """`counts` with exactly this many levels."""
+    result = np.zeros((len(counts), levels))
+    result[:, : counts.shape[1]] = counts[:, :levels]
+    return result
+
+
+def _stacked(parts: Sequence[Floats]) -> Floats:
+    levels = max(part.shape[1] for part in parts)
+    return np.vstack([widened(part, levels) for part in parts])
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """The log-weight of each dyadic column and each level of each census.
+
+    A barrier is a table for each census and the least value of their sum, which draws must have.
+    """
+
+    dyadic: Floats
+    censuses: list[Floats]
+    barrier: tuple[list[Floats], float] | None = None

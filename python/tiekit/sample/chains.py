@@ -1,0 +1,128 @@
+"""Markov chains that stay in the core between calls, and direct draws."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tiekit import _core
+from tiekit.arrays import Floats, Ints, Pairs
+from tiekit.memory import memory_limit, require_memory
+from tiekit.model.cost import chain_bytes
+from tiekit.model.model import Model
+from tiekit.model.tally import Tally
+from tiekit.running import Runner
+
+_MANY_TIES = 2**20
+_MOST_TIES = 2**31
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Draws, one chain after another."""
+
+    tally: Tally
+    monitored: Tally
+    ties: list[Pairs]
+    tie_counts: Ints
+
+    @classmethod
+    def of(cls, tally: Any, monitored: Any, ties: list[Pairs], tie_counts: Ints) -> "Sample":
+        return cls(Tally(*tally), Tally(*monitored), ties, tie_counts)
+
+    def __getitem__(self, rows: slice) -> "Sample":
+        return Sample(
+            self.tally[rows], self.monitored[rows], self.ties[rows], self.tie_counts[rows]
+        )
+
+
+class Outgrown(Exception):
+    """A chain passed its limit on ties."""
+
+
+class Chains:
+    """Chains of one model. `most_ties` stops a runaway chain before it fills the memory."""
+
+    def __init__(self, model: Model, core: _core.Chains, runner: Runner) -> None:
+        self.model, self.runner, self._core = model, runner, core
+        self.most_ties: int | None = None
+
+    @classmethod
+    def start(cls, model: Model, seed: int, runner: Runner, ties: Pairs | None = None) -> "Chains":
+        """One chain, at the model's network unless other ties are given."""
+        ties = model.net.ties if ties is None else ties
+        require_memory(chain_bytes(model.net, len(ties)), "Simulation", "Use a smaller network.")
+        return cls(model, _core.Chains(model.core, ties, seed, runner), runner)
+
+    def branch(self, count: int, seed: int) -> "Chains":
+        """New chains that start where these stand."""
+        needed = count * chain_bytes(self.model.net, self._core.free_ties)
+        require_memory(needed, f"Running {count:,} chains", "Ask for fewer.")
+        branched = Chains(self.model, self._core.branch(count, seed, self.runner), self.runner)
+        branched.most_ties = self.most_ties
+        return branched
+
+    def __len__(self) -> int:
+        return len(self._core)
+
+    @property
+    def sweep(self) -> int:
+        """About how many proposals touch each tie once."""
+        return max(self._core.free_ties, 16)
+
+    @property
+    def is_large(self) -> bool:
+        return self.sweep + self.model.net.n > _MANY_TIES // 8
+
+    def run(
+        self,
+        coef: Floats,
+        draws: int,
+        interval: int,
+        *,
+        tune: bool = False,
+        keep_ties: bool = False,
+        monitor: Model | None = None,
+    ) -> Sample:
+        """`draws` from each chain. With `tune` the proposals first adapt, which is for warm-up."""
+        limit = self.most_ties or self._ties_that_fit()
+        weights, watched = self.model.weights(coef), monitor and monitor.core
+        sample = Sample.of(
+            *self._core.sample(
+                weights, limit, tune, draws, interval, keep_ties, watched, self.runner
+            )
+        )
+        if sample.tie_counts.max(initial=0) > limit:
+            raise Outgrown(limit)
+        return sample
+
+    def ties(self, coef: Floats) -> list[Pairs]:
+        """Where each chain stands."""
+        return self.run(coef, 1, 0, keep_ties=True).ties
+
+    def _ties_that_fit(self) -> int:
+        if self.model.net.n**2 <= _MANY_TIES:
+            return _MANY_TIES
+        return min(memory_limit() // (200 * len(self)), _MOST_TIES)
+
+
+def draw_independent(
+    model: Model,
+    coef: Floats,
+    draws: int,
+    seed: int,
+    runner: Runner,
+    keep_ties: bool = False,
+    monitor: Model | None = None,
+) -> Sample:
+    """Exact draws from the dyad-independent part of a model."""
+    weights, net = model.weights(coef).dyadic, model.net
+    if draws * net.n**2 > _MANY_TIES:
+        ties = model.core.expected_ties(weights, runner) + len(net.ties)
+        require_memory(
+            min(draws, runner.threads) * chain_bytes(net, ties) + 8 * ties * draws * keep_ties,
+            f"Drawing networks of up to {ties:,.0f} ties",
+            "Check the coefficients, ask for fewer draws, or pass keep_networks=False.",
+        )
+    watched = monitor and monitor.core
+    return Sample.of(
+        *model.core.draw_independent(net.ties, weights, draws, seed, keep_ties, watched, runner)
+    )

@@ -1,0 +1,74 @@
+"""Burning a chain in, and measuring how far apart its draws must be to be independent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tiekit.arrays import Floats, Pairs
+from tiekit.errors import EstimationError
+from tiekit.model.model import Model
+from tiekit.model.space import listed
+from tiekit.sample.autocorrelation import autocorrelation_time
+from tiekit.sample.chains import Chains
+from tiekit.terms.kernels import Columns
+
+# Draws this many autocorrelation times apart are correlated by about exp(-2 * 2), under 2%.
+TIMES_APART = 2.0
+# The share of a draw's ties that may linger into the next.
+_LINGERING = 0.02
+_MOST_SWEEPS = 4_000
+_MOST_PROPOSALS = 400_000_000
+
+
+@dataclass(frozen=True)
+class Mixing:
+    """Proposals spent on burn-in, and needed between independent draws."""
+
+    burnin: int
+    interval: int
+
+
+def _overlap_model(model: Model, graphs: list[Pairs]) -> Model:
+    return Model(model.net, [Columns([str(k)], [listed(ties)]) for k, ties in enumerate(graphs)])
+
+
+def settle(chain: Chains, coef: Floats) -> Mixing:
+    """Run one chain in rounds of doubling length, until a round is many times its memory.
+
+    Besides the model's statistics it watches the ties shared with the start, since a statistic can
+    look settled while the network is still mostly the one it began as.
+    """
+    model, spent = chain.model, 0
+    records, times_needed = (48, 6) if chain.is_large else (256, 40)
+    step = max(2, chain.sweep * times_needed // records)
+    start = chain.ties(coef)[0]
+    # A start far from equilibrium needs proposals retuned as the chain travels.
+    for _ in range(8):
+        chain.run(coef, 1, chain.sweep, tune=True)
+        spent += chain.sweep
+    while spent < _MOST_PROPOSALS + _MOST_SWEEPS * chain.sweep:
+        step = max(step, chain.sweep * times_needed // records)
+        recent = chain.ties(coef)[0]
+        overlaps = _overlap_model(model, [start, recent])
+        sample = chain.run(coef, records, step, tune=True, monitor=overlaps)
+        spent += records * step
+        with_start, with_recent = overlaps.scores(sample.monitored).T
+        watched = np.column_stack([model.scores(sample.tally, coef), sample.tie_counts, with_start])
+        times = autocorrelation_time(watched[None])
+        turnover = _turnover(with_recent, len(recent))
+        if times.max() * times_needed <= records and turnover * times_needed <= 4 * records:
+            return Mixing(spent, int(step * max(TIMES_APART * times.max(), turnover)))
+        step *= 2
+    slowest = [*model.names, "the number of ties", "the ties shared with the start"][times.argmax()]
+    raise EstimationError(
+        f"The chain was still drifting or jumping after {spent:,} proposals, most of all in "
+        f"{slowest}, so independent draws cannot be promised. The model may be near degeneracy. "
+        "Change its coefficients, or set burnin= and interval= yourself."
+    )
+
+
+def _turnover(shared: Floats, ties: int) -> int:
+    """How many records pass until the ties shared with the beginning are about as few as ever."""
+    late = shared[len(shared) // 2 :]
+    enough = late.mean() + max(_LINGERING * (ties - late.mean()), late.std())
+    return int(np.argmax(shared <= enough)) + 1

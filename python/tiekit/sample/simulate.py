@@ -1,0 +1,209 @@
+"""`tk.simulate`: networks from a model with given coefficients."""
+
+from collections.abc import Iterator, Sequence
+from typing import overload
+
+import numpy as np
+import pandas as pd
+
+from tiekit import checks
+from tiekit.arrays import Floats, Pairs
+from tiekit.data import Network
+from tiekit.errors import DegeneracyError, InputError
+from tiekit.memory import require_memory
+from tiekit.model.coefficients import Values, aligned
+from tiekit.model.constraints import Constraints, as_constraints
+from tiekit.model.limits import limited
+from tiekit.model.model import Model, require_binary
+from tiekit.model.references import Reference, as_reference
+from tiekit.running import Runner, Seed, child_seed, root_seed
+from tiekit.sample.autocorrelation import autocorrelation_time
+from tiekit.sample.chains import Chains, Outgrown, Sample, draw_independent
+from tiekit.sample.mixing import TIMES_APART, Mixing, settle
+from tiekit.terms.formula import Formula, as_formula
+
+_PROPOSALS_WORTH_A_CHAIN = 2**17
+
+
+class Draws(Sequence[Network]):
+    """Simulated networks: `draws[k]` is a Network, and `draws.statistics` has a row for each.
+
+    `burnin` and `interval` are the proposals made; both are 0 for exact draws.
+    """
+
+    def __init__(
+        self, net: Network, statistics: pd.DataFrame, ties: list[Pairs], mixing: Mixing
+    ) -> None:
+        self.statistics, self.burnin, self.interval = statistics, mixing.burnin, mixing.interval
+        self._net, self._ties = net, ties
+
+    def __len__(self) -> int:
+        return len(self.statistics)
+
+    @overload
+    def __getitem__(self, index: int) -> Network: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Network]: ...
+    def __getitem__(self, index: int | slice) -> Network | list[Network]:
+        if not self._ties:
+            raise InputError("The networks were not kept. Simulate with keep_networks=True.")
+        if isinstance(index, slice):
+            return [self._net.with_ties(ties) for ties in self._ties[index]]
+        return self._net.with_ties(self._ties[index])
+
+    def __iter__(self) -> Iterator[Network]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        spread = self.statistics.agg(["mean", "std"]).T.to_string(max_rows=30)
+        return f"{len(self):,} simulated networks of {self._net.n:,} nodes\n{spread}"
+
+
+def build_model(
+    net: Network,
+    formula: Formula | str,
+    constraints: Constraints | str | None,
+    reference: Reference | str | None,
+) -> Model:
+    require_binary(net)
+    space, tie_weight = (
+        as_constraints(constraints).space(net),
+        as_reference(reference).log_weight(net),
+    )
+    return Model(net, as_formula(formula), space, tie_weight)
+
+
+def simulate(
+    net: Network,
+    formula: Formula | str,
+    coef: Values,
+    draws: int = 100,
+    constraints: Constraints | str | None = None,
+    reference: Reference | str | None = None,
+    burnin: int | None = None,
+    interval: int | None = None,
+    keep_networks: bool = True,
+    *,
+    monitor: Formula | str | None = None,
+    chains: int | None = None,
+    seed: Seed = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Draws:
+    """Draw networks on the nodes of `net` from an ERGM.
+
+    Args:
+        net: The nodes, their attributes, and the ties that chains start from.
+        coef: A value for each coefficient, offsets included, in order or by name. -inf forbids
+            what a statistic counts.
+        burnin, interval: Proposals before the first draw and between draws. By default they follow
+            the measured mixing, so that draws are independent of the start and of each other.
+            A dyad-independent model is drawn exactly and needs neither.
+        monitor: Further statistics to record, which do not affect the draws.
+        chains: How many chains share the draws after burn-in. The default depends on the work,
+            never on `threads`.
+    """
+    model = build_model(net, formula, constraints, reference)
+    values = aligned("coef", coef, model.names)
+    with Runner(threads, progress) as runner:
+        return draw(
+            limited(model, values),
+            values,
+            draws,
+            root_seed(seed),
+            runner,
+            burnin=burnin,
+            interval=interval,
+            keep_networks=keep_networks,
+            monitor=monitor,
+            chains=chains,
+        )
+
+
+def draw(
+    model: Model,
+    coef: Floats,
+    draws: int,
+    seed: int,
+    runner: Runner,
+    *,
+    burnin: int | None = None,
+    interval: int | None = None,
+    keep_networks: bool = True,
+    monitor: Formula | str | None = None,
+    chains: int | None = None,
+) -> Draws:
+    """`simulate` for a compiled model."""
+    draws = checks.whole("draws", draws, 1)
+    burnin = None if burnin is None else checks.whole("burnin", burnin)
+    interval = None if interval is None else checks.whole("interval", interval, 1)
+    chains = None if chains is None else checks.whole("chains", chains, 1, min(draws, 1024))
+    keep = checks.choice("keep_networks", keep_networks, (False, True))
+    watched = None if monitor is None else Model(model.net, as_formula(monitor))
+    per_draw = 400 + 40 * model.size + 8 * len(model.net.ties) * keep
+    require_memory(draws * per_draw, f"{draws:,} draws", "Ask for fewer, or keep no networks.")
+    if model.is_independent(coef):
+        runner.stage("Drawing", draws, "draw")
+        sample = draw_independent(model, coef, draws, seed, runner, keep, watched)
+        mixing = Mixing(0, 0)
+    else:
+        try:
+            chain = Chains.start(model, child_seed(seed, 0), runner)
+            mixing = _burn_in(chain, coef, burnin, interval)
+            sample = _spaced(chain, coef, draws, mixing.interval, chains, seed, keep, watched)
+            if interval is None and (wider := _wider_interval(model, coef, sample, mixing)):
+                mixing = wider
+                sample = _spaced(chain, coef, draws, wider.interval, chains, seed, keep, watched)
+        except Outgrown as limit:
+            raise DegeneracyError(
+                f"The simulated network grew past {limit.args[0]:,} ties, which is all that fits "
+                "in memory. Lower the coefficients of terms that reward closure or stars."
+            ) from None
+    statistics = model.statistics(sample.tally)
+    if watched is not None:
+        extra = watched.statistics(sample.monitored)
+        statistics = statistics.join(extra.drop(columns=statistics.columns, errors="ignore"))
+    return Draws(model.net, statistics.rename_axis("draw"), sample.ties, mixing)
+
+
+def _burn_in(chain: Chains, coef: Floats, burnin: int | None, interval: int | None) -> Mixing:
+    chain.runner.stage("Burning in", burnin, "proposal")
+    if burnin is None or interval is None:
+        # A burn-in that the user chose starts afresh, not where the measuring ended.
+        measured = settle(chain if burnin is None else chain.branch(1, 0), coef)
+        interval = interval or measured.interval
+        if burnin is None:
+            return Mixing(measured.burnin, interval)
+    for share in np.diff(burnin * np.array([0, 1, 4, 16, 64], dtype=object) // 64):
+        chain.run(coef, 1, int(share), tune=True)
+    return Mixing(burnin, interval)
+
+
+def _spaced(
+    chain: Chains,
+    coef: Floats,
+    draws: int,
+    interval: int,
+    chains: int | None,
+    seed: int,
+    keep: bool,
+    watched: Model | None,
+) -> Sample:
+    if chains is None:
+        most = min(2 if chain.is_large else 8, draws if interval >= chain.sweep else draws // 64)
+        chains = 1 << max(
+            min(most, draws * interval // _PROPOSALS_WORTH_A_CHAIN).bit_length() - 1, 0
+        )
+    each = -(-draws // chains)
+    chain.runner.stage("Drawing", chains * each * interval, "proposal")
+    branched = chain.branch(chains, child_seed(seed, 1))
+    return branched.run(coef, each, interval, keep_ties=keep, monitor=watched)[:draws]
+
+
+def _wider_interval(model: Model, coef: Floats, sample: Sample, mixing: Mixing) -> Mixing | None:
+    """A longer interval, if the draws show a slow mode that the shorter burn-in missed."""
+    scores = model.scores(sample.tally, coef)
+    time = float(autocorrelation_time(scores[None]).max(initial=1))
+    if time <= 1.3 + 12 / np.sqrt(len(scores)):
+        return None
+    return Mixing(mixing.burnin, int(mixing.interval * TIMES_APART * time))

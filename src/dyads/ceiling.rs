@@ -1,0 +1,209 @@
+//! Upper bounds on the dyad-independent log-odds, cell by cell.
+
+use super::classes::{Classes, Types};
+use super::{grouping, listed_pairs};
+use crate::graph::Pair;
+use crate::model::Model;
+use crate::stats::dyadic::{Dyadic, DyadicSum, Entry};
+
+/// Nodes whose effects differ by less than this many log-odds may share a type.
+const RESOLUTION: f64 = 0.4;
+const MOST_BINS: f64 = 32.0;
+
+/// Cells and the greatest log-odds in each; minus infinity where every dyad is frozen.
+pub struct Layer {
+    pub classes: Classes,
+    pub ceilings: Vec<f64>,
+}
+
+/// A dyad is bounded by the first of these that holds it: `listed`, then each layer in turn.
+pub struct Ceiling {
+    /// The dyads that have covariate values of their own, sorted, with their exact log-odds.
+    pub listed: Vec<(Pair, f64)>,
+    pub layers: Vec<Layer>,
+}
+
+/// A kernel's share of the log-odds. One without weights freezes the dyads it touches.
+struct Effect<'a> {
+    kernel: &'a Dyadic,
+    sum: &'a DyadicSum,
+    weights: Option<&'a [f64]>,
+}
+
+#[derive(Clone, Copy)]
+struct Span {
+    low: f64,
+    high: f64,
+}
+
+impl Span {
+    fn of(values: impl Iterator<Item = f64>) -> Self {
+        let empty = Span { low: f64::INFINITY, high: f64::NEG_INFINITY };
+        values.fold(empty, |span, x| Span { low: span.low.min(x), high: span.high.max(x) })
+    }
+
+    fn width(self) -> f64 {
+        if self.high > self.low { self.high - self.low } else { 0.0 }
+    }
+}
+
+impl Effect<'_> {
+    fn score(&self, column: u32, value: f64) -> f64 {
+        match self.weights {
+            Some(weights) => weights[column as usize] * value,
+            None if self.sum.counts(Entry { column, value }) => f64::NEG_INFINITY,
+            None => 0.0,
+        }
+    }
+
+    /// The one thing about a node that the kernel reads.
+    fn feature(&self, node: usize) -> f64 {
+        match self.kernel {
+            Dyadic::Constant(_) | Dyadic::Listed { .. } => 0.0,
+            Dyadic::NodeValue { entries, .. } => {
+                self.score(entries[node].column, entries[node].value)
+            }
+            Dyadic::Match { codes, .. } | Dyadic::Mix { codes, .. } => codes[node].into(),
+            Dyadic::Difference { x, .. } => x[node],
+        }
+    }
+
+    /// The range of the effect over all unlisted dyads.
+    fn overall(&self, features: Span) -> Span {
+        match self.kernel {
+            Dyadic::Match { columns, mismatch, .. } => {
+                Span::of(columns.iter().chain([mismatch]).map(|&column| self.score(column, 1.0)))
+            }
+            Dyadic::Mix { entries, .. } => {
+                Span::of(entries.iter().map(|entry| self.score(entry.column, entry.value)))
+            }
+            _ => self.between(features, features, features),
+        }
+    }
+
+    /// The range of the effect between tails and heads whose features lie in these spans.
+    fn between(&self, tails: Span, heads: Span, overall: Span) -> Span {
+        let exactly = |column, value| Span::of([self.score(column, value)].into_iter());
+        let pure = tails.width() == 0.0 && heads.width() == 0.0;
+        let (tail, head) = (tails.low as usize, heads.low as usize);
+        match self.kernel {
+            Dyadic::Constant(entry) => exactly(entry.column, entry.value),
+            Dyadic::Listed { values, column, .. } => exactly(*column, values.default),
+            Dyadic::NodeValue { ends, .. } => {
+                let used = || [tails, heads].into_iter().zip(ends).filter(|(_, used)| **used);
+                let (low, high) = (used().map(|(s, _)| s.low), used().map(|(s, _)| s.high));
+                Span { low: low.sum(), high: high.sum() }
+            }
+            Dyadic::Match { columns, mismatch, .. } if pure => {
+                exactly(if tail == head { columns[tail] } else { *mismatch }, 1.0)
+            }
+            Dyadic::Mix { levels, entries, .. } if pure => {
+                let entry = entries[tail * levels + head];
+                exactly(entry.column, entry.value)
+            }
+            Dyadic::Match { .. } | Dyadic::Mix { .. } => overall,
+            Dyadic::Difference { shape, column, .. } => {
+                // The shape is monotone on each side of zero.
+                let (low, high) = (tails.low - heads.high, tails.high - heads.low);
+                let turns =
+                    [0.0, f64::MIN_POSITIVE, -f64::MIN_POSITIVE].map(|d| d.max(low).min(high));
+                Span::of(
+                    turns.into_iter().chain([low, high]).map(|d| self.score(*column, shape.at(d))),
+                )
+            }
+        }
+    }
+
+    /// Splits types by this effect's feature as finely as matters and as `most` types allow.
+    fn refine(&self, types: Types, overall: Span, most: usize) -> Types {
+        let nodes = types.of.len();
+        let features =
+            Span::of((0..nodes).map(|node| self.feature(node)).filter(|x| x.is_finite()));
+        let continuous =
+            matches!(self.kernel, Dyadic::NodeValue { .. } | Dyadic::Difference { .. });
+        let mut bins = (overall.width() / RESOLUTION).floor().min(MOST_BINS);
+        loop {
+            let scale = if continuous { bins / features.width().max(1e-300) } else { 1.0 };
+            let finer = types.refined(|node| {
+                let feature = self.feature(node);
+                feature.is_finite().then(|| ((feature - features.low) * scale).round() as u64)
+            });
+            if finer.count <= most {
+                return finer;
+            }
+            if !continuous || bins < 1.0 {
+                return types;
+            }
+            bins = (bins / 2.0).floor();
+        }
+    }
+}
+
+impl Ceiling {
+    /// `extra` is a further kernel, with weight one, that only these bounds see.
+    pub fn new(model: &Model, weights: &[f64], extra: Option<&DyadicSum>) -> Self {
+        let nodes = model.kernels.nodes;
+        let extra = extra.map(|sum| (sum, Some(&[1.0, 0.0][..])));
+        let sums = [(&model.frozen, None), (&model.kernels.dyadic, Some(weights))];
+        let mut effects: Vec<(Effect, Span)> = (sums.into_iter().chain(extra))
+            .flat_map(|(sum, weights)| {
+                sum.kernels.iter().map(move |kernel| Effect { kernel, sum, weights })
+            })
+            .map(|effect| {
+                let overall = effect.overall(Span::of((0..nodes).map(|node| effect.feature(node))));
+                (effect, overall)
+            })
+            .collect();
+        effects.sort_by(|a, b| (b.1.width() as f32).total_cmp(&(a.1.width() as f32)));
+
+        let varying = || effects.iter().filter(|(_, overall)| overall.width() > 0.0);
+        let group = grouping(varying().map(|(effect, _)| effect.kernel));
+        let is_group =
+            |effect: &Effect| group.is_some_and(|g| std::ptr::eq(g.kernel, effect.kernel));
+        let cells_per_group = (10_000 + 8 * nodes) / group.map_or(1, |group| group.count);
+        let most_types = cells_per_group.isqrt().clamp(2, 512);
+        let types = varying()
+            .filter(|(effect, _)| !is_group(effect))
+            .fold(Types::single(nodes), |types, (effect, overall)| {
+                effect.refine(types, *overall, most_types)
+            });
+
+        let layer = |groups: Option<&[u32]>| {
+            let classes = Classes::new(&types, groups);
+            let mut ceilings = vec![0.0; classes.cells().count()];
+            for (effect, overall) in &effects {
+                if let Dyadic::Match { mismatch, .. } = effect.kernel
+                    && is_group(effect)
+                    && groups.is_none()
+                {
+                    ceilings.iter_mut().for_each(|sum| *sum += effect.score(*mismatch, 1.0));
+                    continue;
+                }
+                let span = |class| {
+                    Span::of(
+                        classes.members(class).iter().map(|&node| effect.feature(node as usize)),
+                    )
+                };
+                let spans: Vec<Span> = (0..classes.count() as u32).map(span).collect();
+                for (sum, [tails, heads]) in ceilings.iter_mut().zip(classes.cells()) {
+                    *sum +=
+                        effect.between(spans[tails as usize], spans[heads as usize], *overall).high;
+                }
+            }
+            Layer { classes, ceilings }
+        };
+        let layers = group.map(|group| layer(Some(group.codes))).into_iter().chain([layer(None)]);
+
+        let exact = |pair: Pair| {
+            let mut sum = 0.0;
+            for (effect, _) in &effects {
+                effect.kernel.emit(pair, |entry| sum += effect.score(entry.column, entry.value));
+            }
+            (pair, sum)
+        };
+        Self {
+            listed: listed_pairs(model).into_iter().map(exact).collect(),
+            layers: layers.collect(),
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! The rows of the pseudolikelihood: every free dyad's change statistics, with alike dyads counted
+//! rather than listed.
+//!
+//! Only dyads that are tied, listed in a covariate or a few steps apart are visited. For any other,
+//! the change is a sum of parts that depend on the type of each end, so a pair of types is one row.
+
+use std::ops::Range;
+
+use super::classes::{Classes, Types};
+use super::rows::{Key, RowBuilder, Rows, Table};
+use super::{all_kernels, grouping, listed_pairs};
+use crate::error::Result;
+use crate::graph::{Node, Pair, Side};
+use crate::model::Model;
+use crate::run::Control;
+use crate::stats::State;
+use crate::stats::dyadic::{Dyadic, DyadicSum, Entry};
+use crate::stats::probe::Probe;
+
+/// Roughly how many rows one part of the design may have to consider.
+const WORK_PER_PART: usize = 1 << 18;
+
+pub struct Design {
+    /// The graph with two extra isolates, which stand in for a far-away node.
+    state: State,
+    tables: Vec<Table>,
+    reach: usize,
+    listed: Vec<Pair>,
+    types: Classes,
+    groups: Option<Classes>,
+    /// Which kernels match on the groups: of the frozen dyads, and of the statistics.
+    grouped: [Vec<bool>; 2],
+    /// For each type, its part of a far dyad's dependent statistics as the tail and as the head.
+    far_parts: Vec<[Key; 2]>,
+    /// All nodes by type and then by group, and the stretches that make up the parts.
+    order: Vec<Node>,
+    parts: Vec<Range<usize>>,
+}
+
+/// What a kernel reads of a node.
+fn signature(kernel: &Dyadic, node: usize) -> (u32, u64) {
+    match kernel {
+        Dyadic::Constant(_) | Dyadic::Listed { .. } => (0, 0),
+        Dyadic::NodeValue { entries, .. } => (entries[node].column, entries[node].value.to_bits()),
+        Dyadic::Match { codes, .. } | Dyadic::Mix { codes, .. } => (codes[node], 0),
+        Dyadic::Difference { x, .. } => (0, x[node].to_bits()),
+    }
+}
+
+impl Design {
+    /// `state` must have room for two nodes more than the model's.
+    pub fn new(model: &Model, state: State, tables: Vec<Table>, control: &Control) -> Result<Self> {
+        let (kernels, nodes) = (&model.kernels, model.kernels.nodes);
+        let (mut probe, mut row) = (Probe::new(kernels.sides()), RowBuilder::default());
+        let [ghost, twin] = [nodes as Node, nodes as Node + 1];
+        let mut far_part = |node: Node| {
+            [&[([node, ghost], 1.0), ([ghost, twin], -1.0)][..], &[([ghost, node], 1.0)]].map(
+                |dyads| {
+                    for &([a, b], sign) in dyads {
+                        probe.look(&state.graph, state.graph.dyad(a, b), None);
+                        row.add_dependent(&state, &tables, &probe, sign);
+                    }
+                    row.finish().clone()
+                },
+            )
+        };
+
+        let group = grouping(all_kernels(model));
+        let mut types = Types::single(nodes);
+        let is_grouped = |kernel: &Dyadic| matches!(kernel, Dyadic::Match { codes, .. } if group.is_some_and(|g| g.codes == codes));
+        let grouped = [&model.frozen, &kernels.dyadic]
+            .map(|sum| sum.kernels.iter().map(is_grouped).collect());
+        for kernel in all_kernels(model).filter(|kernel| !is_grouped(kernel)) {
+            types = types.refined(|node| signature(kernel, node));
+        }
+        if !tables.is_empty() {
+            types = types.refined(|node| control.check().is_ok().then(|| far_part(node as Node)));
+        }
+        control.check()?;
+        let groups = group.map(|group| Classes::new(&types, Some(group.codes)));
+        let types = Classes::new(&types, None);
+        let far_parts = (0..types.count() as u32).map(|t| far_part(types.members(t)[0])).collect();
+
+        let mut listed = listed_pairs(model);
+        if !kernels.directed {
+            listed.extend(listed_pairs(model).into_iter().map(|[tail, head]| [head, tail]));
+            listed.sort();
+        }
+        let mut order: Vec<Node> = (0..nodes as Node).collect();
+        let group_of = |node: Node| groups.as_ref().map(|groups| groups.of[node as usize]);
+        order.sort_by_key(|&node| (types.of[node as usize], group_of(node)));
+        let reach = kernels.censuses.iter().map(|census| census.reach()).fold(1, usize::max);
+        let parts = Vec::new();
+        let mut design =
+            Self { state, tables, reach, listed, types, groups, grouped, far_parts, order, parts };
+        design.cut_into_parts();
+        Ok(design)
+    }
+
+    fn cut_into_parts(&mut self) {
+        let graph = &self.state.graph;
+        let (mut start, mut work, mut last_type) = (0, 0, None);
+        for (place, &node) in self.order.iter().enumerate() {
+            let this_type = Some(self.types.of[node as usize]);
+            if std::mem::replace(&mut last_type, this_type) != this_type {
+                work += self.types.count();
+            }
+            let degree =
+                |node| Side::BOTH.iter().map(|&side| graph.degree(node, side)).sum::<usize>();
+            let around = Side::BOTH.iter().flat_map(|&side| graph.links(node, side));
+            work += 1 + self.listed_from(node).len();
+            work += around
+                .map(|link| if self.reach > 1 { degree(link.node) / 2 } else { 1 })
+                .sum::<usize>();
+            if work >= WORK_PER_PART || place + 1 == self.order.len() {
+                self.parts.push(start..place + 1);
+                (start, work, last_type) = (place + 1, 0, None);
+            }
+        }
+    }
+
+    pub fn parts(&self) -> usize {
+        self.parts.len()
+    }
+
+    fn listed_from(&self, tail: Node) -> &[Pair] {
+        let start = self.listed.partition_point(|pair| pair[0] < tail);
+        let rest = &self.listed[start..];
+        &rest[..rest.partition_point(|pair| pair[0] == tail)]
+    }
+
+    /// Fills `near` with `tail` and then the nodes whose dyad with it needs a visit.
+    fn gather(&self, tail: Node, near: &mut Vec<Node>, seen: &mut [bool]) {
+        let graph = &self.state.graph;
+        let mut meet = |near: &mut Vec<Node>, node: Node| {
+            near.extend((!std::mem::replace(&mut seen[node as usize], true)).then_some(node));
+        };
+        near.clear();
+        meet(near, tail);
+        let mut start = 0;
+        for _ in 0..self.reach {
+            for place in std::mem::replace(&mut start, near.len())..near.len() {
+                for &side in &Side::BOTH[..1 + usize::from(graph.directed())] {
+                    graph.links(near[place], side).iter().for_each(|link| meet(near, link.node));
+                }
+            }
+        }
+        self.listed_from(tail).iter().for_each(|pair| meet(near, pair[1]));
+        near.iter().for_each(|&node| seen[node as usize] = false);
+    }
+
+    /// The rows of the given dyads, in order, whether free or not.
+    pub fn rows_of(&self, model: &Model, pairs: &[Pair], control: &Control) -> Result<Rows> {
+        let (mut probe, mut row) = (Probe::new(model.kernels.sides()), RowBuilder::default());
+        let mut rows = Rows::default();
+        for &pair in pairs {
+            control.check()?;
+            let counts = self.visit(model, pair, &mut probe, &mut row);
+            rows.push(row.finish(), counts);
+        }
+        Ok(rows)
+    }
+
+    fn visit(
+        &self,
+        model: &Model,
+        pair: Pair,
+        probe: &mut Probe,
+        row: &mut RowBuilder,
+    ) -> [f64; 2] {
+        probe.look_up(&self.state.graph, pair);
+        row.add_dyadic(model, pair);
+        row.add_dependent(&self.state, &self.tables, probe, 1.0);
+        [1.0 - probe.present() as f64, probe.present() as f64]
+    }
+
+    /// The rows of one part. Between them the parts count every free dyad once.
+    pub fn part(&self, model: &Model, index: usize, control: &Control) -> Result<Rows> {
+        let directed = model.kernels.directed;
+        let (mut probe, mut row) = (Probe::new(model.kernels.sides()), RowBuilder::default());
+        let (mut rows, mut near) = (Rows::default(), Vec::new());
+        let mut seen = vec![false; model.kernels.nodes];
+        let type_of = |node: Node| self.types.of[node as usize];
+        let class_of = |node: Node| self.groups.as_ref().map(|groups| groups.of[node as usize]);
+        for same_type in
+            self.order[self.parts[index].clone()].chunk_by(|&a, &b| type_of(a) == type_of(b))
+        {
+            // Dyads from these tails, by the head's type, that need no row for being far.
+            let mut counted = vec![0; self.types.count()];
+            for tails in same_type.chunk_by(|&a, &b| class_of(a) == class_of(b)) {
+                let peers =
+                    self.groups.as_ref().zip(class_of(tails[0])).map_or(0..0, |(g, c)| g.peers(c));
+                let mut near_peers = vec![0; peers.len()];
+                for &tail in tails {
+                    control.check()?;
+                    self.gather(tail, &mut near, &mut seen);
+                    for &head in &near {
+                        match class_of(head).filter(|class| peers.contains(class)) {
+                            Some(class) => near_peers[(class - peers.start) as usize] += 1,
+                            None => counted[type_of(head) as usize] += 1,
+                        }
+                        if (tail < head || directed && tail > head) && model.is_free([tail, head]) {
+                            let counts = self.visit(model, [tail, head], &mut probe, &mut row);
+                            rows.add(row.finish(), counts);
+                        }
+                    }
+                }
+                for (class, near) in peers.zip(near_peers) {
+                    let heads =
+                        self.groups.as_ref().map_or(&[][..], |groups| groups.members(class));
+                    let dyads = tails.len() * heads.len();
+                    counted[type_of(heads[0]) as usize] += dyads;
+                    self.add_far(
+                        model,
+                        [tails[0], heads[0]],
+                        true,
+                        dyads - near,
+                        &mut row,
+                        &mut rows,
+                    );
+                }
+            }
+            for (head_type, counted) in counted.into_iter().enumerate() {
+                let heads = self.types.members(head_type as u32);
+                let dyads = same_type.len() * heads.len() - counted;
+                self.add_far(model, [same_type[0], heads[0]], false, dyads, &mut row, &mut rows);
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Adds a row for `dyads` far, unlisted ordered pairs with ends of the same types as `like`.
+    fn add_far(
+        &self,
+        model: &Model,
+        like: Pair,
+        same_group: bool,
+        dyads: usize,
+        row: &mut RowBuilder,
+        rows: &mut Rows,
+    ) {
+        let [tail, head] = like.map(|node| self.types.of[node as usize] as usize);
+        let directed = model.kernels.directed;
+        if dyads == 0 || !directed && tail > head {
+            return;
+        }
+        let mut free = true;
+        emit_far(&model.frozen, &self.grouped[0], like, same_group, |_| free = false);
+        if free {
+            emit_far(&model.kernels.dyadic, &self.grouped[1], like, same_group, |entry| {
+                row.entries.push(entry)
+            });
+            row.add_key(&self.far_parts[tail][0]);
+            row.add_key(&self.far_parts[head][1]);
+            let twice = !directed && tail == head;
+            rows.add(row.finish(), [dyads as f64 / if twice { 2.0 } else { 1.0 }, 0.0]);
+        }
+    }
+}
+
+/// What a far, unlisted dyad with ends of the same types as `like` adds to a sum.
+fn emit_far(
+    sum: &DyadicSum,
+    grouped: &[bool],
+    like: Pair,
+    same_group: bool,
+    mut add: impl FnMut(Entry),
+) {
+    let mut add = |entry| {
+        if sum.counts(entry) {
+            add(entry)
+        }
+    };
+    for (kernel, &grouped) in sum.kernels.iter().zip(grouped) {
+        match kernel {
+            Dyadic::Listed { values, column, .. } => {
+                add(Entry { column: *column, value: values.default })
+            }
+            Dyadic::Match { mismatch, .. } if grouped && !same_group => {
+                add(Entry { column: *mismatch, value: 1.0 })
+            }
+            _ => kernel.emit(like, &mut add),
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Exact draws from a dyad-independent model, in time proportional to the ties.
+
+use rand::RngExt;
+use rand_distr::Exp1;
+
+use super::ceiling::Ceiling;
+use crate::error::Result;
+use crate::graph::{DyadMap, Pair};
+use crate::model::Model;
+use crate::random::{Draw, Rng};
+use crate::run::Control;
+
+/// Beyond these log-odds a tie is certain in double precision.
+const CERTAIN: f64 = 40.0;
+
+fn logistic(log_odds: f64) -> f64 {
+    1.0 / (1.0 + libm::exp(-log_odds))
+}
+
+/// The rate of a Poisson clock that rings at least once with the probability of these log-odds.
+fn hazard(log_odds: f64) -> f64 {
+    libm::log1p(libm::exp(log_odds.min(CERTAIN)))
+}
+
+struct Cell {
+    layer: usize,
+    classes: [u32; 2],
+    probability: f64,
+    hazard: f64,
+}
+
+pub struct Independent<'a> {
+    model: &'a Model,
+    weights: &'a [f64],
+    ceiling: Ceiling,
+    is_listed: DyadMap<bool>,
+    listed_hazards: Vec<f64>,
+    cells: Vec<Cell>,
+}
+
+impl<'a> Independent<'a> {
+    pub fn new(model: &'a Model, weights: &'a [f64]) -> Self {
+        let ceiling = Ceiling::new(model, weights, None);
+        let mut is_listed = DyadMap::new(model.kernels.nodes, ceiling.listed.len(), false);
+        ceiling.listed.iter().for_each(|&(pair, _)| is_listed.set(pair, true));
+        let listed_hazards = ceiling.listed.iter().map(|&(_, log_odds)| hazard(log_odds)).collect();
+        let mut cells = Vec::new();
+        for (index, layer) in ceiling.layers.iter().enumerate() {
+            for (classes, &bound) in layer.classes.cells().zip(&layer.ceilings) {
+                let (probability, hazard) = (logistic(bound), hazard(bound));
+                if hazard > 0.0 && (model.kernels.directed || classes[0] <= classes[1]) {
+                    cells.push(Cell { layer: index, classes, probability, hazard });
+                }
+            }
+        }
+        Self { model, weights, ceiling, is_listed, listed_hazards, cells }
+    }
+
+    /// An upper bound on the expected number of ties drawn.
+    pub fn expected_ties(&self) -> f64 {
+        let in_cell = |cell: &Cell| {
+            let classes = &self.ceiling.layers[cell.layer].classes;
+            let [tails, heads] = cell.classes.map(|class| classes.members(class).len() as f64);
+            let twice = !self.model.kernels.directed && cell.classes[0] == cell.classes[1];
+            tails * heads * cell.probability / if twice { 2.0 } else { 1.0 }
+        };
+        let listed = self.ceiling.listed.iter().map(|&(_, log_odds)| logistic(log_odds));
+        self.cells.iter().map(in_cell).chain(listed).sum()
+    }
+
+    /// Adds a draw of the free dyads to `ties`. One exponential clock runs through all dyads at
+    /// their cell's ceiling, and each dyad at which it rings is thinned to its own probability.
+    pub fn draw(&self, ties: &mut Vec<Pair>, rng: &mut Rng, control: &Control) -> Result<()> {
+        let directed = self.model.kernels.directed;
+        let mut wait: f64 = rng.sample(Exp1);
+        for (&(pair, _), hazard) in self.ceiling.listed.iter().zip(&self.listed_hazards) {
+            wait -= hazard;
+            if wait < 0.0 {
+                ties.push(pair);
+                wait = rng.sample(Exp1);
+            }
+        }
+        for cell in &self.cells {
+            let layers = &self.ceiling.layers;
+            let [tails, heads] =
+                cell.classes.map(|class| layers[cell.layer].classes.members(class));
+            let mirrored = !directed && cell.classes[0] == cell.classes[1];
+            let (size, mut next) = ((tails.len() * heads.len()) as u64, 0);
+            loop {
+                let left = (size - next) as f64 * cell.hazard;
+                if wait >= left {
+                    wait -= left;
+                    break;
+                }
+                control.check()?;
+                let index = (next + (wait / cell.hazard) as u64).min(size - 1);
+                (next, wait) = (index + 1, rng.sample(Exp1));
+                let (a, b) =
+                    (tails[index as usize / heads.len()], heads[index as usize % heads.len()]);
+                let pair = crate::graph::dyad(directed, a, b);
+                let is_elsewhere = (mirrored && a > b)
+                    || self.is_listed.get(pair)
+                    || layers[..cell.layer].iter().any(|layer| layer.classes.cell(pair).is_some());
+                if a == b || is_elsewhere || !self.model.is_free(pair) {
+                    continue;
+                }
+                let log_odds = self.model.kernels.dyadic.weigh(pair, self.weights);
+                if rng.unit() * cell.probability < logistic(log_odds) {
+                    ties.push(pair);
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! A value for every dyad, most of them usually the same.
+
+use rustc_hash::FxHashMap;
+
+use super::Pair;
+
+/// Up to this many cells, a matrix stays in cache and beats hashing however empty it is.
+const SMALL_MATRIX: usize = 1 << 18;
+
+#[derive(Clone)]
+enum Store<T> {
+    Dense { nodes: usize, cells: Vec<T> },
+    Sparse(FxHashMap<u64, T>),
+}
+
+#[derive(Clone)]
+pub struct DyadMap<T> {
+    store: Store<T>,
+    pub default: T,
+}
+
+#[inline(always)]
+fn key([tail, head]: Pair) -> u64 {
+    u64::from(tail) << 32 | u64::from(head)
+}
+
+impl<T: Copy + PartialEq> DyadMap<T> {
+    /// `expected` is roughly how many dyads will differ from the default.
+    pub fn new(nodes: usize, expected: usize, default: T) -> Self {
+        let store = if nodes * nodes <= SMALL_MATRIX.max(8 * expected) {
+            Store::Dense { nodes, cells: vec![default; nodes * nodes] }
+        } else {
+            Store::Sparse(FxHashMap::with_capacity_and_hasher(expected, Default::default()))
+        };
+        Self { store, default }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, pair: Pair) -> T {
+        match &self.store {
+            Store::Dense { nodes, cells } => cells[pair[0] as usize * nodes + pair[1] as usize],
+            Store::Sparse(map) => map.get(&key(pair)).copied().unwrap_or(self.default),
+        }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, pair: Pair, value: T) {
+        match &mut self.store {
+            Store::Dense { nodes, cells } => {
+                cells[pair[0] as usize * *nodes + pair[1] as usize] = value;
+            }
+            Store::Sparse(map) if value == self.default => drop(map.remove(&key(pair))),
+            Store::Sparse(map) => drop(map.insert(key(pair), value)),
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! A graph built for single-tie changes: constant-time toggles, random ties and shared neighbours.
+
+mod dyad_map;
+mod matrix;
+mod row;
+
+pub use dyad_map::DyadMap;
+use matrix::Matrix;
+pub use row::Link;
+use row::Row;
+
+pub type Node = u32;
+/// A tie's place in the list of ties. Removing a tie moves the last one into its place.
+pub type TieId = u32;
+/// Tail and head. In an undirected graph the tail is the smaller node.
+pub type Pair = [Node; 2];
+
+const MOST_NODES_IN_MATRIX: usize = 512;
+
+/// Which neighbours of a node; an undirected graph gives the same for both.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Side {
+    Out,
+    In,
+}
+
+impl Side {
+    pub const BOTH: [Side; 2] = [Side::Out, Side::In];
+
+    #[inline(always)]
+    pub fn opposite(self) -> Side {
+        if self == Side::Out { Side::In } else { Side::Out }
+    }
+}
+
+/// A neighbour that both ends of a dyad have, and its ties to the tail and to the head.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Wedge {
+    pub node: Node,
+    pub ties: [TieId; 2],
+}
+
+#[derive(Clone, Copy)]
+struct Tie {
+    pair: Pair,
+    /// Where the tie stands in its tail's and its head's row.
+    places: [u32; 2],
+}
+
+#[derive(Clone)]
+pub struct Graph {
+    nodes: usize,
+    /// Where the rows of in-neighbours start: at zero if undirected, so both sides are one.
+    first_in_row: usize,
+    rows: Vec<Row>,
+    ties: Vec<Tie>,
+    matrix: Option<Matrix>,
+}
+
+/// The dyad of two nodes, as a graph of this kind stores it.
+#[inline(always)]
+pub fn dyad(directed: bool, a: Node, b: Node) -> Pair {
+    if directed { [a, b] } else { [a.min(b), a.max(b)] }
+}
+
+impl Graph {
+    pub fn new(nodes: usize, directed: bool) -> Self {
+        let first_in_row = if directed { nodes } else { 0 };
+        let rows = first_in_row + nodes;
+        let matrix = (nodes <= MOST_NODES_IN_MATRIX).then(|| Matrix::new(rows, nodes));
+        Self { nodes, first_in_row, rows: vec![Row::default(); rows], ties: Vec::new(), matrix }
+    }
+
+    pub fn nodes(&self) -> usize {
+        self.nodes
+    }
+
+    #[inline(always)]
+    pub fn directed(&self) -> bool {
+        self.first_in_row > 0
+    }
+
+    #[inline(always)]
+    pub fn tie_count(&self) -> usize {
+        self.ties.len()
+    }
+
+    #[inline(always)]
+    pub fn pair(&self, tie: usize) -> Pair {
+        self.ties[tie].pair
+    }
+
+    pub fn pairs(&self) -> impl ExactSizeIterator<Item = Pair> {
+        self.ties.iter().map(|tie| tie.pair)
+    }
+
+    #[inline(always)]
+    pub fn dyad(&self, a: Node, b: Node) -> Pair {
+        dyad(self.directed(), a, b)
+    }
+
+    #[inline(always)]
+    fn row(&self, node: Node, side: Side) -> usize {
+        node as usize + side as usize * self.first_in_row
+    }
+
+    #[inline(always)]
+    pub fn links(&self, node: Node, side: Side) -> &[Link] {
+        &self.rows[self.row(node, side)].links
+    }
+
+    #[inline(always)]
+    pub fn degree(&self, node: Node, side: Side) -> usize {
+        self.links(node, side).len()
+    }
+
+    #[inline(always)]
+    fn find_in_row(&self, row: usize, node: Node) -> Option<TieId> {
+        match &self.matrix {
+            Some(matrix) => matrix.has(row, node).then(|| matrix.tie(row, node)),
+            None => self.rows[row].find(node),
+        }
+    }
+
+    /// The tie between `node` and `other` on that side of `node`.
+    #[inline(always)]
+    pub fn find(&self, node: Node, side: Side, other: Node) -> Option<TieId> {
+        self.find_in_row(self.row(node, side), other)
+    }
+
+    #[inline(always)]
+    pub fn has(&self, tail: Node, head: Node) -> bool {
+        self.find(tail, Side::Out, head).is_some()
+    }
+
+    /// Visits the nodes that lie on `sides[0]` of the tail and on `sides[1]` of the head.
+    #[inline(always)]
+    pub fn wedges(&self, pair: Pair, sides: [Side; 2], mut visit: impl FnMut(Wedge)) {
+        let rows = [self.row(pair[0], sides[0]), self.row(pair[1], sides[1])];
+        if let Some(matrix) = &self.matrix {
+            for (word, (a, b)) in matrix.bits(rows[0]).iter().zip(matrix.bits(rows[1])).enumerate()
+            {
+                let mut both = a & b;
+                while both != 0 {
+                    let node = word as Node * 64 + both.trailing_zeros();
+                    visit(Wedge { node, ties: rows.map(|row| matrix.tie(row, node)) });
+                    both &= both - 1;
+                }
+            }
+            return;
+        }
+        let [tail, head] = rows.map(|row| &self.rows[row]);
+        let tail_is_shorter = tail.links.len() <= head.links.len();
+        let (short, long) = if tail_is_shorter { (tail, head) } else { (head, tail) };
+        for &Link { node, tie } in &short.links {
+            if let Some(other) = long.find(node) {
+                let ties = if tail_is_shorter { [tie, other] } else { [other, tie] };
+                visit(Wedge { node, ties });
+            }
+        }
+    }
+
+    /// Adds a tie that is not there yet.
+    #[inline(always)]
+    pub fn insert(&mut self, pair: Pair) {
+        let tie = self.ties.len() as TieId;
+        let mut places = [0; 2];
+        for end in 0..2 {
+            let row = self.row(pair[end], Side::BOTH[end]);
+            let link = Link { node: pair[1 - end], tie };
+            places[end] = self.rows[row].links.len() as u32;
+            self.rows[row].links.push(link);
+            self.note(row, link);
+        }
+        self.ties.push(Tie { pair, places });
+    }
+
+    #[inline(always)]
+    pub fn remove(&mut self, tie: TieId) {
+        let Tie { pair, places } = self.ties[tie as usize];
+        for end in 0..2 {
+            let row = self.row(pair[end], Side::BOTH[end]);
+            let links = &mut self.rows[row].links;
+            let moved = links[links.len() - 1];
+            links.swap_remove(places[end] as usize);
+            let moved_end = if self.directed() { end } else { usize::from(pair[end] > moved.node) };
+            self.ties[moved.tie as usize].places[moved_end] = places[end];
+            match &mut self.matrix {
+                Some(matrix) => matrix.clear(row, pair[1 - end]),
+                None => self.rows[row].forget(pair[1 - end]),
+            }
+        }
+        self.ties.swap_remove(tie as usize);
+        if let Some(&Tie { pair, places }) = self.ties.get(tie as usize) {
+            for end in 0..2 {
+                let row = self.row(pair[end], Side::BOTH[end]);
+                let link = Link { node: pair[1 - end], tie };
+                self.rows[row].links[places[end] as usize] = link;
+                self.note(row, link);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn note(&mut self, row: usize, link: Link) {
+        match &mut self.matrix {
+            Some(matrix) => matrix.set(row, link.node, link.tie),
+            None => self.rows[row].note(link),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+        })]
+
+        /// Few tails and many heads make hubs, and the two sizes use both kinds of lookup.
+        #[test]
+        fn agrees_with_a_set_of_pairs(
+            directed: bool,
+            large: bool,
+            toggles in prop::collection::vec((0..4u32, 0..90u32), 0..600),
+        ) {
+            let mut graph = Graph::new(if large { MOST_NODES_IN_MATRIX + 1 } else { 90 }, directed);
+            let mut truth = BTreeSet::new();
+            for (a, b) in toggles.into_iter().filter(|(a, b)| a != b) {
+                let pair = graph.dyad(a, b);
+                let tie = graph.find(a, Side::Out, b);
+                prop_assert_eq!(tie.is_some(), truth.remove(&pair));
+                prop_assert_eq!(tie, graph.find(b, Side::In, a));
+                if let Some(tie) = tie {
+                    prop_assert_eq!(graph.pair(tie as usize), pair);
+                    graph.remove(tie);
+                } else {
+                    truth.insert(pair);
+                    graph.insert(pair);
+                }
+            }
+            prop_assert_eq!(&graph.pairs().collect::<BTreeSet<_>>(), &truth);
+            let mut shared = BTreeSet::new();
+            graph.wedges([0, 1], [Side::Out; 2], |wedge| {
+                let legs = wedge.ties.map(|tie| graph.pair(tie as usize));
+                assert_eq!(legs, [0, 1].map(|end| graph.dyad(end, wedge.node)));
+                shared.insert(wedge.node);
+            });
+            let is_shared = |&k: &Node| (0..2).all(|end| truth.contains(&graph.dyad(end, k)));
+            prop_assert_eq!(shared, (0..90).filter(is_shared).collect());
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! One Metropolis-Hastings chain.
+
+use std::sync::Arc;
+
+use super::Target;
+use super::guide::Guide;
+use super::mixture::Mixture;
+use super::moves::{Move, menu};
+use super::picker::Picker;
+use crate::dyads::ceiling::Ceiling;
+use crate::error::Result;
+use crate::graph::{Pair, Side};
+use crate::model::{Conserved, Model};
+use crate::random::{Draw, Rng};
+use crate::run::Control;
+use crate::stats::State;
+use crate::stats::dyadic::{Dyadic, DyadicSum, Entry};
+use crate::stats::probe::Probe;
+
+#[derive(Clone)]
+pub struct Chain {
+    pub state: State,
+    pub rng: Rng,
+    pub(super) probe: Probe,
+    pub(super) picker: Picker,
+    menu: Mixture<Move>,
+    bounded: bool,
+    /// The log-odds that crossing a barrier costs.
+    pub(super) penalty: f64,
+}
+
+/// Proposals for graphs like this one under these dyadic weights.
+fn guide(model: &Model, weights: &[f64], state: &State, frozen_ties: usize) -> Arc<Guide> {
+    let (graph, nodes) = (&state.graph, model.kernels.nodes);
+    // A node that must keep its degree needs new ties in proportion to it.
+    let by_degree = |side: Side, ends| {
+        let value = |node| libm::log(graph.degree(node, side) as f64 + 0.01);
+        let entries =
+            (0..nodes as u32).map(|node| Entry { column: 0, value: value(node) }).collect();
+        Dyadic::NodeValue { ends, entries }
+    };
+    let one_side = |side| by_degree(side, [side == Side::Out, side == Side::In]);
+    let kernels = match model.conserved {
+        Conserved::Nothing | Conserved::Edges => vec![],
+        Conserved::DegreesOn(side) => vec![one_side(side)],
+        Conserved::Degrees if graph.directed() => Side::BOTH.map(one_side).into(),
+        Conserved::Degrees => vec![by_degree(Side::Out, [true; 2])],
+    };
+    let ceiling = Ceiling::new(model, weights, Some(&DyadicSum { kernels, width: 1 }));
+    Arc::new(Guide::new(ceiling, nodes, graph.directed(), graph.tie_count() - frozen_ties))
+}
+
+impl Chain {
+    pub fn new(model: &Model, ties: &[Pair], rng: Rng, control: &Control) -> Result<Self> {
+        let (mut ordered, free): (Vec<Pair>, Vec<Pair>) =
+            ties.iter().partition(|&&pair| !model.is_free(pair));
+        let frozen_ties = ordered.len();
+        ordered.extend(free);
+        let kernels = &model.kernels;
+        let state = State::new(kernels, kernels.nodes, &ordered, control)?;
+        let guide = guide(model, &vec![0.0; kernels.dyadic.width + 1], &state, frozen_ties);
+        Ok(Self {
+            state,
+            rng,
+            probe: Probe::new(kernels.sides()),
+            picker: Picker::new(model, guide, frozen_ties),
+            menu: menu(model),
+            penalty: 12.0,
+            bounded: model.bounds.has_least() || model.bounds.has_most(),
+        })
+    }
+
+    pub fn free_ties(&self) -> usize {
+        self.state.graph.tie_count() - self.picker.frozen_ties
+    }
+
+    /// Fits the proposals to the target and to what was lately accepted. It changes how fast the
+    /// chain mixes but not where it leads, provided it is not done again and again while recording.
+    pub fn tune(&mut self, target: &Target) {
+        let frozen_ties = self.picker.frozen_ties;
+        self.picker.guide = guide(target.model, &target.weights.dyadic, &self.state, frozen_ties);
+        self.picker.mixture.adapt();
+        self.menu.adapt();
+    }
+
+    /// Makes proposals, stopping early if the graph outgrows the target's limit.
+    pub fn run(&mut self, target: &Target, proposals: u64, control: &Control) -> Result<()> {
+        let only_toggles = matches!(&self.menu.ways[..], [way] if way.kind == Move::Toggle);
+        for _ in 0..proposals {
+            control.check()?;
+            if self.state.graph.tie_count() > target.most_ties {
+                break;
+            }
+            let (index, kind) =
+                if only_toggles { (0, Move::Toggle) } else { self.menu.pick(&mut self.rng) };
+            let accepted = match kind {
+                Move::Toggle => self.try_toggle(target),
+                _ => self.try_move(kind, target),
+            };
+            if accepted && !only_toggles {
+                self.menu.credit(index);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn try_toggle(&mut self, target: &Target) -> bool {
+        let (model, graph) = (target.model, &self.state.graph);
+        let (index, way) = self.picker.mixture.pick(&mut self.rng);
+        let Some((pair, tie)) = self.picker.pick(way, model, graph, &mut self.rng) else {
+            return false;
+        };
+        let present = usize::from(tie.is_some());
+        let stays_in_bounds = |end: usize| {
+            let (node, side) = (pair[end], Side::BOTH[end]);
+            model.bounds.allows(node, side, graph.degree(node, side) + 1 - 2 * present)
+        };
+        if self.bounded && !(stays_in_bounds(0) & stays_in_bounds(1)) {
+            return false;
+        }
+        self.probe.look(graph, pair, tie);
+        let log_odds = self.state.log_odds(&model.kernels, &target.weights, &self.probe);
+        let chances = self.picker.chances(graph, &self.probe);
+        let gain = (1.0 - 2.0 * present as f64) * log_odds;
+        let accepted = self.rng.unit() * chances[present] < gain.exp() * chances[1 - present];
+        if accepted {
+            self.picker.mixture.credit(index);
+            self.state.toggle(&model.kernels, &self.probe);
+        }
+        accepted
+    }
+}

@@ -1,0 +1,28 @@
+//! The Metropolis-Hastings engine behind every simulation and fit.
+
+mod alias;
+mod chain;
+mod guide;
+mod mixture;
+mod moves;
+mod picker;
+mod record;
+
+pub use chain::Chain;
+pub use record::{Barrier, Plan, Record, Recording};
+
+use crate::model::Model;
+use crate::stats::Tally;
+
+/// The distribution that a chain samples.
+#[derive(Clone)]
+pub struct Target<'a> {
+    pub model: &'a Model,
+    pub weights: Tally,
+    /// A chain stops once it has more ties than this, rather than fill the memory.
+    pub most_ties: usize,
+}
+
+pub fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}

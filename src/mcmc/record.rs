@@ -1,0 +1,127 @@
+//! Taking draws from a chain.
+
+use super::{Chain, Target};
+use crate::error::Result;
+use crate::graph::Pair;
+use crate::run::Control;
+use crate::stats::{Kernels, Tally};
+
+const PROPOSALS_PER_REPORT: u64 = 1 << 16;
+
+/// What to keep of each draw besides the model's own tally.
+#[derive(Clone, Copy, Default)]
+pub struct Recording<'a> {
+    pub ties: bool,
+    pub monitor: Option<&'a Kernels>,
+}
+
+pub struct Record {
+    pub tally: Tally,
+    pub monitored: Tally,
+    pub ties: Vec<Pair>,
+    pub tie_count: usize,
+}
+
+impl Recording<'_> {
+    pub fn record(
+        &self,
+        tally: Tally,
+        ties: impl ExactSizeIterator<Item = Pair>,
+        control: &Control,
+    ) -> Result<Record> {
+        let tie_count = ties.len();
+        let wanted = self.ties || self.monitor.is_some();
+        let mut ties: Vec<Pair> = if wanted { ties.collect() } else { Vec::new() };
+        if self.ties {
+            ties.sort_unstable_by_key(|&[tail, head]| u64::from(tail) << 32 | u64::from(head));
+        }
+        let monitored =
+            self.monitor.map_or(Ok(Tally::default()), |kernels| kernels.measure(&ties, control))?;
+        Ok(Record { tally, monitored, ties: if self.ties { ties } else { Vec::new() }, tie_count })
+    }
+}
+
+/// An infinite coefficient on dependent statistics: draws must have `tables · censuses = least`.
+///
+/// A chain that could never cross such a barrier might not reach every allowed graph. So it crosses
+/// at a finite penalty, and is recorded only when it is back, which leaves the law of the draws exact.
+pub struct Barrier {
+    pub tables: Vec<Vec<f64>>,
+    pub least: f64,
+}
+
+impl Barrier {
+    fn is_crossed(&self, tally: &Tally) -> bool {
+        let terms = self
+            .tables
+            .iter()
+            .zip(&tally.censuses)
+            .flat_map(|(table, counts)| table.iter().zip(counts));
+        terms.map(|(value, count)| value * count).sum::<f64>()
+            > self.least + 1e-7 * (1.0 + self.least.abs())
+    }
+
+    fn penalised<'a>(&self, target: &Target<'a>, penalty: f64) -> Target<'a> {
+        let mut target = target.clone();
+        for (weights, table) in target.weights.censuses.iter_mut().zip(&self.tables) {
+            weights.iter_mut().zip(table).for_each(|(weight, value)| *weight -= penalty * value);
+        }
+        target
+    }
+}
+
+pub struct Plan<'a> {
+    pub target: Target<'a>,
+    pub barrier: Option<Barrier>,
+    /// Whether this is warm-up, in which the chain may adapt.
+    pub tune: bool,
+    pub draws: usize,
+    /// Proposals before each draw.
+    pub interval: u64,
+    pub recording: Recording<'a>,
+}
+
+impl Chain {
+    pub fn sample(&mut self, plan: &Plan, control: &Control) -> Result<Vec<Record>> {
+        if plan.tune {
+            self.tune(&plan.target);
+        }
+        let draw = |_| {
+            match &plan.barrier {
+                None => self.advance(&plan.target, plan.interval, control)?,
+                Some(barrier) => self.advance_within(barrier, plan, control)?,
+            }
+            plan.recording.record(self.state.tally.clone(), self.state.graph.pairs(), control)
+        };
+        (0..plan.draws).map(draw).collect()
+    }
+
+    fn advance(&mut self, target: &Target, mut proposals: u64, control: &Control) -> Result<()> {
+        while proposals > 0 && self.state.graph.tie_count() <= target.most_ties {
+            let slice = proposals.min(PROPOSALS_PER_REPORT);
+            self.run(target, slice, control)?;
+            control.advance(slice);
+            proposals -= slice;
+        }
+        Ok(())
+    }
+
+    /// Warm-up lowers the penalty until about one draw in five has to wait.
+    fn advance_within(&mut self, barrier: &Barrier, plan: &Plan, control: &Control) -> Result<()> {
+        for waits in 0.. {
+            self.advance(&barrier.penalised(&plan.target, self.penalty), plan.interval, control)?;
+            if !barrier.is_crossed(&self.state.tally)
+                || self.state.graph.tie_count() > plan.target.most_ties
+            {
+                break;
+            }
+            if plan.tune || waits > 100 {
+                self.penalty = self.penalty * 1.05 + 0.2;
+            }
+        }
+        if plan.tune {
+            self.penalty = (self.penalty * 0.95 - 0.05).max(0.0);
+        }
+        Ok(())
+    }
+}

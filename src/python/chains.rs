@@ -1,0 +1,102 @@
+//! `_core.Chains`: Markov chains that live on between calls.
+
+use std::sync::Arc;
+
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+use rayon::prelude::*;
+
+use super::model::{PyModel, recording};
+use super::runner::Runner;
+use super::tallies::{self, Records, vector};
+use crate::error::Result;
+use crate::mcmc::{Barrier, Chain, Plan, Target};
+use crate::model::Model;
+use crate::random::stream;
+use crate::stats::Tally;
+
+/// The Rust side of `tiekit.model.weights.Weights`.
+#[derive(FromPyObject)]
+pub struct Weights<'py> {
+    dyadic: PyReadonlyArray1<'py, f64>,
+    censuses: Vec<PyReadonlyArray1<'py, f64>>,
+    barrier: Option<(Vec<PyReadonlyArray1<'py, f64>>, f64)>,
+}
+
+#[pyclass(module = "tiekit._core")]
+pub struct Chains {
+    model: Arc<Model>,
+    chains: Vec<Chain>,
+}
+
+#[pymethods]
+impl Chains {
+    /// One chain, started at `ties`.
+    #[new]
+    fn new(
+        model: &PyModel,
+        ties: PyReadonlyArray2<'_, u32>,
+        seed: u64,
+        runner: Runner<'_>,
+    ) -> PyResult<Self> {
+        let (ties, model) = (model.pairs(&ties)?, model.0.clone());
+        let chain = runner.run(|control| Chain::new(&model, &ties, stream(seed, &[]), control))?;
+        Ok(Self { model, chains: vec![chain] })
+    }
+
+    /// `count` chains that start where these stand, each with a stream of its own.
+    fn branch(&self, count: usize, seed: u64, runner: Runner<'_>) -> PyResult<Self> {
+        let branch = |index: usize| {
+            let mut chain = self.chains[index % self.chains.len()].clone();
+            chain.rng = stream(seed, &[index as u64]);
+            chain
+        };
+        let chains = runner.run(|_| Ok((0..count).into_par_iter().map(branch).collect()))?;
+        Ok(Self { model: self.model.clone(), chains })
+    }
+
+    fn __len__(&self) -> usize {
+        self.chains.len()
+    }
+
+    /// The number of ties that the first chain could remove.
+    #[getter]
+    fn free_ties(&self) -> usize {
+        self.chains.first().map_or(0, Chain::free_ties)
+    }
+
+    /// `draws` draws from each chain, one chain after another.
+    #[allow(clippy::too_many_arguments)]
+    fn sample<'py>(
+        &mut self,
+        py: Python<'py>,
+        weights: Weights<'py>,
+        most_ties: usize,
+        tune: bool,
+        draws: usize,
+        interval: u64,
+        keep_ties: bool,
+        monitor: Option<PyRef<'py, PyModel>>,
+        runner: Runner<'py>,
+    ) -> PyResult<Records<'py>> {
+        let barrier = weights.barrier.as_ref().map(|(tables, least)| Barrier {
+            tables: tables.iter().map(vector).collect(),
+            least: *least,
+        });
+        let weights = Tally {
+            dyadic: tallies::dyadic_weights(&weights.dyadic),
+            censuses: weights.censuses.iter().map(vector).collect(),
+        };
+        let target = Target { model: &self.model, weights, most_ties };
+        let recording = recording(keep_ties, monitor.as_deref());
+        let plan = Plan { target, barrier, tune, draws, interval, recording };
+        let chains = &mut self.chains;
+        let records = runner.run(|control| {
+            chains
+                .par_iter_mut()
+                .map(|chain| chain.sample(&plan, control))
+                .collect::<Result<Vec<_>>>()
+        })?;
+        Ok(tallies::records(py, records.into_iter().flatten().collect(), keep_ties))
+    }
+}

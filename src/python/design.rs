@@ -1,0 +1,95 @@
+//! `_core.Design`: change statistics of one graph.
+
+use std::sync::Arc;
+
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2};
+use pyo3::prelude::*;
+use rayon::prelude::*;
+
+use super::model::PyModel;
+use super::runner::Runner;
+use super::tallies::{Vector, two_columns};
+use crate::dyads::design::Design;
+use crate::dyads::rows::{Rows, Table};
+use crate::graph::dyad;
+use crate::model::Model;
+use crate::stats::State;
+
+/// Values, their columns, where each row ends, and each row's untied and tied dyads.
+type Arrays<'py> =
+    (Vector<'py, f64>, Vector<'py, u32>, Vector<'py, i64>, Bound<'py, PyArray2<f64>>);
+
+fn arrays(py: Python<'_>, rows: Rows) -> Arrays<'_> {
+    let Rows { values, columns, ends, counts, .. } = rows;
+    (
+        values.into_pyarray(py),
+        columns.into_pyarray(py),
+        ends.into_pyarray(py),
+        two_columns(py, counts),
+    )
+}
+
+#[pyclass(frozen, name = "Design", module = "tiekit._core")]
+pub struct PyDesign {
+    model: Arc<Model>,
+    design: Design,
+}
+
+#[pymethods]
+impl PyDesign {
+    /// `tables` holds, for each census, the columns it adds to and a row of values for each level.
+    #[new]
+    fn new(
+        model: &PyModel,
+        ties: PyReadonlyArray2<'_, u32>,
+        tables: Vec<(Vec<u32>, PyReadonlyArray2<'_, f64>)>,
+        runner: Runner<'_>,
+    ) -> PyResult<Self> {
+        let (ties, model) = (model.pairs(&ties)?, model.0.clone());
+        let table = |(columns, values): (_, PyReadonlyArray2<'_, f64>)| Table {
+            columns,
+            values: values.as_array().iter().copied().collect(),
+        };
+        let tables = tables.into_iter().map(table).collect();
+        let design = runner.run(|control| {
+            let state = State::new(&model.kernels, model.kernels.nodes + 2, &ties, control)?;
+            Design::new(&model, state, tables, control)
+        })?;
+        Ok(Self { model, design })
+    }
+
+    #[getter]
+    fn parts(&self) -> usize {
+        self.design.parts()
+    }
+
+    /// The rows of each part from `start` up to `stop`.
+    fn rows<'py>(
+        &self,
+        py: Python<'py>,
+        start: usize,
+        stop: usize,
+        runner: Runner<'py>,
+    ) -> PyResult<Vec<Arrays<'py>>> {
+        let parts: Vec<Rows> = runner.run(|control| {
+            (start..stop)
+                .into_par_iter()
+                .map(|part| self.design.part(&self.model, part, control))
+                .collect()
+        })?;
+        Ok(parts.into_iter().map(|rows| arrays(py, rows)).collect())
+    }
+
+    fn rows_of<'py>(
+        &self,
+        py: Python<'py>,
+        pairs: PyReadonlyArray2<'py, u32>,
+        runner: Runner<'py>,
+    ) -> PyResult<Arrays<'py>> {
+        let mut pairs = super::kernels::pairs(&pairs, self.model.kernels.nodes)?;
+        pairs
+            .iter_mut()
+            .for_each(|pair| *pair = dyad(self.model.kernels.directed, pair[0], pair[1]));
+        Ok(arrays(py, runner.run(|control| self.design.rows_of(&self.model, &pairs, control))?))
+    }
+}

@@ -1,0 +1,109 @@
+//! Reads the dataclasses of `tiekit.terms.kernels`.
+
+use numpy::{Element, PyReadonlyArray2, PyReadonlyArrayDyn};
+use pyo3::prelude::*;
+
+use crate::error::{Error, require};
+use crate::graph::{DyadMap, Pair, Side};
+use crate::stats::census::Census;
+use crate::stats::dyadic::{Column, Dyadic, DyadicSum, Entry, Shape};
+use crate::stats::partners::Relation;
+
+/// A kernel, and for each of its own columns the model's column, or -1 for none.
+pub type Placed<'py> = (Bound<'py, PyAny>, Vec<i64>);
+
+pub fn pairs(array: &PyReadonlyArray2<'_, u32>, nodes: usize) -> PyResult<Vec<Pair>> {
+    let array = array.as_array();
+    require(array.ncols() == 2, "pairs need two columns")?;
+    let pairs: Vec<Pair> = array.rows().into_iter().map(|row| [row[0], row[1]]).collect();
+    let is_dyad = |&[a, b]: &Pair| a != b && (a.max(b) as usize) < nodes;
+    require(pairs.iter().all(is_dyad), "pairs must join two different nodes of the network")?;
+    Ok(pairs)
+}
+
+fn array<T: Element + Copy>(owner: &Bound<'_, PyAny>, name: &str) -> PyResult<Vec<T>> {
+    let array: PyReadonlyArrayDyn<'_, T> = owner.getattr(name)?.extract()?;
+    Ok(array.as_array().iter().copied().collect())
+}
+
+fn unknown(name: &str) -> PyErr {
+    Error::Input(format!("the core has no {name}")).into()
+}
+
+fn dyadic((kernel, targets): &Placed<'_>, nodes: usize, width: usize) -> PyResult<Dyadic> {
+    let place = |own: i64| -> Column {
+        let target = usize::try_from(own).ok().and_then(|own| targets.get(own));
+        target.and_then(|&target| Column::try_from(target).ok()).unwrap_or(width as Column)
+    };
+    let number = |name: &str| kernel.getattr(name)?.extract::<f64>();
+    let columns = || PyResult::Ok(array(kernel, "column")?.into_iter().map(place));
+    let entries = || {
+        let entry = |(column, value)| Entry { column, value };
+        PyResult::Ok(columns()?.zip(array(kernel, "value")?).map(entry).collect::<Vec<_>>())
+    };
+    Ok(match &*kernel.get_type().name()?.to_cow()? {
+        "Constant" => Dyadic::Constant(Entry { column: place(0), value: number("value")? }),
+        "NodeValue" => {
+            let end: String = kernel.getattr("end")?.extract()?;
+            Dyadic::NodeValue { ends: [end != "head", end != "tail"], entries: entries()? }
+        }
+        "Match" => Dyadic::Match {
+            codes: array(kernel, "code")?,
+            columns: columns()?.collect(),
+            mismatch: place(kernel.getattr("mismatch_column")?.extract()?),
+        },
+        "Mix" => {
+            let entries = entries()?;
+            Dyadic::Mix { codes: array(kernel, "code")?, levels: entries.len().isqrt(), entries }
+        }
+        "Difference" => {
+            let (above, below) = (number("above")?, number("below")?);
+            let shape = Shape { power: number("power")?, above, below, level: number("level")? };
+            Dyadic::Difference { x: array(kernel, "x")?, shape, column: place(0) }
+        }
+        "Listed" => {
+            let pairs = pairs(&kernel.getattr("pairs")?.extract()?, nodes)?;
+            let mut values = DyadMap::new(nodes, pairs.len(), number("default")?);
+            pairs.iter().zip(array(kernel, "value")?).for_each(|(&pair, x)| values.set(pair, x));
+            Dyadic::Listed { pairs, values, column: place(0) }
+        }
+        other => return Err(unknown(other)),
+    })
+}
+
+pub fn dyadic_sum(placed: &[Placed<'_>], nodes: usize, width: usize) -> PyResult<DyadicSum> {
+    let kernels = placed.iter().map(|kernel| dyadic(kernel, nodes, width));
+    Ok(DyadicSum { kernels: kernels.collect::<PyResult<_>>()?, width })
+}
+
+pub fn census(census: &Bound<'_, PyAny>) -> PyResult<Census> {
+    let text = |name: &str| census.getattr(name)?.extract::<String>();
+    let relation = || match &*text("relation")? {
+        "undirected" => Ok(Relation::Undirected),
+        "OTP" => Ok(Relation::OutgoingPath),
+        "ITP" => Ok(Relation::IncomingPath),
+        "RTP" => Ok(Relation::ReciprocatedPath),
+        "OSP" => Ok(Relation::SharedHead),
+        "ISP" => Ok(Relation::SharedTail),
+        other => Err(unknown(other)),
+    };
+    Ok(match &*census.get_type().name()?.to_cow()? {
+        "Degrees" => Census::Degrees(match &*text("side")? {
+            "out" => Some(Side::Out),
+            "in" => Some(Side::In),
+            _ => None,
+        }),
+        "Reciprocity" => Census::Reciprocity,
+        "TiePartners" => Census::TiePartners(relation()?),
+        "PairPartners" => Census::PairPartners(relation()?),
+        "Triads" => Census::Triads,
+        "Closures" => Census::Closures(relation()?),
+        "TwoPaths" => Census::TwoPaths,
+        "Cycles" => {
+            let length = census.getattr("length")?.extract()?;
+            require(length >= 3, "a cycle has at least three ties")?;
+            Census::Cycles(length)
+        }
+        other => return Err(unknown(other)),
+    })
+}

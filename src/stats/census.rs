@@ -1,0 +1,197 @@
+//! Counts of nodes, ties, pairs or triads by a whole-number level, and how a tie changes them.
+//!
+//! Terms are tables over these levels, so the core never needs to know a term by name.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::partners::Relation;
+use super::probe::{OUT_IN, OUT_OUT, Probe, Sides};
+use super::triads;
+use crate::graph::{DyadMap, Graph, Node, Side};
+
+/// Receives changes to a census.
+pub trait Sink {
+    fn add(&mut self, level: usize, count: f64);
+
+    #[inline(always)]
+    fn shift(&mut self, from: usize, to: usize, count: f64) {
+        self.add(from, -count);
+        self.add(to, count);
+    }
+}
+
+impl<F: FnMut(usize, f64)> Sink for F {
+    #[inline(always)]
+    fn add(&mut self, level: usize, count: f64) {
+        self(level, count);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Census {
+    /// Nodes by their degree on one side, or on both.
+    Degrees(Option<Side>),
+    Reciprocity,
+    TiePartners(Relation),
+    PairPartners(Relation),
+    Triads,
+    Closures(Relation),
+    TwoPaths,
+    Cycles(usize),
+}
+
+impl Census {
+    /// One more than the highest level on this many nodes.
+    pub fn levels(self, nodes: usize, directed: bool) -> usize {
+        match self {
+            Self::Degrees(None) if directed => 2 * nodes,
+            Self::Degrees(_) | Self::TiePartners(_) | Self::PairPartners(_) => nodes.max(1),
+            Self::Reciprocity => 3,
+            Self::Triads if directed => 16,
+            Self::Triads => 4,
+            Self::Closures(_) | Self::TwoPaths | Self::Cycles(_) => 1,
+        }
+    }
+
+    /// The count at level 0 in the empty graph, where no other level has any.
+    pub fn when_empty(self, nodes: usize, directed: bool) -> f64 {
+        let n = nodes as f64;
+        match self {
+            Self::Degrees(_) => n,
+            Self::PairPartners(_) => n * (n - 1.0) / if directed { 1.0 } else { 2.0 },
+            Self::Triads => n * (n - 1.0) * (n - 2.0) / 6.0,
+            _ => 0.0,
+        }
+    }
+
+    /// The wedges that its changes read from the probe.
+    pub fn sides(self, directed: bool) -> Vec<Sides> {
+        match self {
+            Self::TiePartners(relation) | Self::Closures(relation) => relation.sides().into(),
+            Self::Triads if !directed => vec![OUT_OUT],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Between nodes more steps apart than this, a tie's effect is a sum of one part for each end.
+    pub fn reach(self) -> usize {
+        match self {
+            Self::Degrees(_) => 0,
+            Self::Reciprocity | Self::TwoPaths => 1,
+            Self::TiePartners(_) | Self::Triads | Self::Closures(_) => 2,
+            Self::PairPartners(_) => 3,
+            Self::Cycles(length) => length - 1,
+        }
+    }
+}
+
+/// A census, and the shared-partner counts that make its changes quick.
+#[derive(Clone)]
+pub struct Tracker {
+    census: Census,
+    nodes: usize,
+    tie_partners: Vec<u32>,
+    pair_partners: DyadMap<u32>,
+}
+
+impl Tracker {
+    /// For an empty graph with room for `capacity` nodes, of which `nodes` count.
+    pub fn new(census: Census, nodes: usize, capacity: usize) -> Self {
+        let pairs_among = if matches!(census, Census::PairPartners(_)) { capacity } else { 0 };
+        let pair_partners = DyadMap::new(pairs_among, 0, 0);
+        Self { census, nodes, tie_partners: Vec::new(), pair_partners }
+    }
+
+    /// Reports the census with the probed tie minus the census without it.
+    #[inline(always)]
+    pub fn change(&self, graph: &Graph, probe: &Probe, sink: &mut impl Sink) {
+        let [tail, head] = probe.pair;
+        let present = probe.present();
+        let mut raise = |level: usize, count: f64| {
+            sink.shift(level - present, level - present + 1, count);
+        };
+        match self.census {
+            Census::Degrees(Some(Side::Out)) => raise(graph.degree(tail, Side::Out), 1.0),
+            Census::Degrees(Some(Side::In)) => raise(graph.degree(head, Side::In), 1.0),
+            Census::Degrees(None) => {
+                for end in probe.pair {
+                    let incoming = if graph.directed() { graph.degree(end, Side::In) } else { 0 };
+                    raise(graph.degree(end, Side::Out) + incoming, 1.0);
+                }
+            }
+            Census::Reciprocity => {
+                let returned = f64::from(graph.has(head, tail));
+                sink.add(1, 1.0 - 2.0 * returned);
+                sink.add(2, returned);
+            }
+            Census::TiePartners(relation) => {
+                relation.gaining_ties(graph, probe, |tie| {
+                    raise(self.tie_partners[tie as usize] as usize, 1.0);
+                });
+                sink.add(relation.partners(graph, probe), 1.0);
+            }
+            Census::PairPartners(relation) => {
+                let count = relation.dyads_per_pair();
+                relation.gaining_pairs(graph, probe.pair, |pair| {
+                    raise(self.pair_partners.get(pair) as usize, count);
+                });
+            }
+            Census::Triads => triads::change(self.nodes, graph, probe, sink),
+            Census::Closures(relation) => {
+                let mut closures = relation.partners(graph, probe);
+                relation.gaining_ties(graph, probe, |_| closures += 1);
+                sink.add(0, closures as f64);
+            }
+            Census::TwoPaths => {
+                let paths = graph.degree(tail, Side::In) + graph.degree(head, Side::Out);
+                sink.add(0, (paths - 2 * usize::from(graph.has(head, tail))) as f64);
+            }
+            Census::Cycles(length) => {
+                sink.add(0, count_paths(graph, &mut smallvec![tail, head], length - 1) as f64);
+            }
+        }
+    }
+
+    /// Follows the toggle of the probed dyad, just before the graph does.
+    #[inline(always)]
+    pub fn toggle(&mut self, graph: &Graph, probe: &Probe) {
+        let step = 1 - 2 * probe.present() as i32;
+        match self.census {
+            Census::TiePartners(relation) => {
+                let counts = &mut self.tie_partners;
+                relation.gaining_ties(graph, probe, |tie| {
+                    counts[tie as usize] = counts[tie as usize].wrapping_add_signed(step);
+                });
+                match probe.tie {
+                    Some(tie) => drop(counts.swap_remove(tie as usize)),
+                    None => counts.push(relation.partners(graph, probe) as u32),
+                }
+            }
+            Census::PairPartners(relation) => relation.gaining_pairs(graph, probe.pair, |pair| {
+                let count = self.pair_partners.get(pair).wrapping_add_signed(step);
+                self.pair_partners.set(pair, count);
+            }),
+            _ => {}
+        }
+    }
+}
+
+/// The ways to go from the last node of `path` to its first in `steps` ties, through new nodes.
+fn count_paths(graph: &Graph, path: &mut SmallVec<[Node; 8]>, steps: usize) -> usize {
+    let (goal, last) = (path[0], path[path.len() - 1]);
+    let mut count = 0;
+    if steps == 2 {
+        graph.wedges([last, goal], OUT_IN, |wedge| {
+            count += usize::from(!path.contains(&wedge.node));
+        });
+        return count;
+    }
+    for link in graph.links(last, Side::Out) {
+        if !path.contains(&link.node) {
+            path.push(link.node);
+            count += count_paths(graph, path, steps - 1);
+            path.pop();
+        }
+    }
+    count
+}

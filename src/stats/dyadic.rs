@@ -1,0 +1,134 @@
+//! Sums over ties of a value that depends on the dyad alone.
+
+use crate::graph::{DyadMap, Pair};
+
+/// The statistic that a value is added to. A sum of width `w` uses column `w` for "none", so that
+/// no inner loop has to branch on it.
+pub type Column = u32;
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub column: Column,
+    pub value: f64,
+}
+
+/// `above * d^power` for a positive difference `d`, `below * |d|^power` for a negative one.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub power: f64,
+    pub above: f64,
+    pub below: f64,
+    pub level: f64,
+}
+
+impl Shape {
+    #[inline(always)]
+    pub fn at(&self, difference: f64) -> f64 {
+        let distance = difference.abs();
+        let size = match self.power {
+            1.0 => distance,
+            2.0 => distance * distance,
+            power => libm::pow(distance, power),
+        };
+        let factor = if difference > 0.0 { self.above } else { self.below };
+        if difference == 0.0 { self.level } else { factor * size }
+    }
+}
+
+pub enum Dyadic {
+    Constant(Entry),
+    /// The tail adds its entry if `ends[0]`, and the head if `ends[1]`.
+    NodeValue {
+        ends: [bool; 2],
+        entries: Vec<Entry>,
+    },
+    Match {
+        codes: Vec<u32>,
+        columns: Vec<Column>,
+        mismatch: Column,
+    },
+    Mix {
+        codes: Vec<u32>,
+        levels: usize,
+        entries: Vec<Entry>,
+    },
+    Difference {
+        x: Vec<f64>,
+        shape: Shape,
+        column: Column,
+    },
+    Listed {
+        pairs: Vec<Pair>,
+        values: DyadMap<f64>,
+        column: Column,
+    },
+}
+
+impl Dyadic {
+    #[inline(always)]
+    pub fn emit(&self, pair: Pair, mut add: impl FnMut(Entry)) {
+        let [tail, head] = pair.map(|node| node as usize);
+        match self {
+            Dyadic::Constant(entry) => add(*entry),
+            Dyadic::NodeValue { ends, entries } => {
+                if ends[0] {
+                    add(entries[tail]);
+                }
+                if ends[1] {
+                    add(entries[head]);
+                }
+            }
+            Dyadic::Match { codes, columns, mismatch } => {
+                let matched = columns[codes[tail] as usize];
+                let same = codes[tail] == codes[head];
+                let column = std::hint::select_unpredictable(same, matched, *mismatch);
+                add(Entry { column, value: 1.0 });
+            }
+            Dyadic::Mix { codes, levels, entries } => {
+                add(entries[codes[tail] as usize * levels + codes[head] as usize]);
+            }
+            Dyadic::Difference { x, shape, column } => {
+                add(Entry { column: *column, value: shape.at(x[tail] - x[head]) });
+            }
+            Dyadic::Listed { values, column, .. } => {
+                add(Entry { column: *column, value: values.get(pair) });
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct DyadicSum {
+    pub kernels: Vec<Dyadic>,
+    pub width: usize,
+}
+
+impl DyadicSum {
+    #[inline(always)]
+    pub fn emit(&self, pair: Pair, mut add: impl FnMut(Entry)) {
+        for kernel in &self.kernels {
+            kernel.emit(pair, &mut add);
+        }
+    }
+
+    /// `weights` has a zero at the end, for the column "none".
+    #[inline(always)]
+    pub fn weigh(&self, pair: Pair, weights: &[f64]) -> f64 {
+        let mut sum = 0.0;
+        self.emit(pair, |entry| sum += weights[entry.column as usize] * entry.value);
+        sum
+    }
+
+    /// Whether the dyad adds anything to any column.
+    #[inline(always)]
+    pub fn touches(&self, pair: Pair) -> bool {
+        let mut touched = false;
+        self.emit(pair, |entry| touched |= self.counts(entry));
+        touched
+    }
+
+    #[inline(always)]
+    pub fn counts(&self, entry: Entry) -> bool {
+        (entry.column as usize != self.width) & (entry.value != 0.0)
+    }
+}

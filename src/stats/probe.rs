@@ -1,0 +1,56 @@
+//! What surrounds the dyad under consideration, looked up once for all who need it.
+
+use crate::graph::{Graph, Pair, Side, TieId, Wedge};
+
+/// The side of a dyad's tail and of its head on which a third node lies.
+pub type Sides = [Side; 2];
+
+pub const OUT_OUT: Sides = [Side::Out, Side::Out];
+pub const OUT_IN: Sides = [Side::Out, Side::In];
+pub const IN_OUT: Sides = [Side::In, Side::Out];
+pub const IN_IN: Sides = [Side::In, Side::In];
+
+#[derive(Clone)]
+pub struct Probe {
+    pub pair: Pair,
+    pub tie: Option<TieId>,
+    wanted: Vec<Sides>,
+    wedges: [Vec<Wedge>; 4],
+}
+
+#[inline(always)]
+fn slot(sides: Sides) -> usize {
+    2 * sides[0] as usize + sides[1] as usize
+}
+
+impl Probe {
+    pub fn new(wanted: Vec<Sides>) -> Self {
+        Self { pair: [0, 0], tie: None, wanted, wedges: Default::default() }
+    }
+
+    #[inline(always)]
+    pub fn look(&mut self, graph: &Graph, pair: Pair, tie: Option<TieId>) {
+        (self.pair, self.tie) = (pair, tie);
+        for &sides in &self.wanted {
+            let wedges = &mut self.wedges[slot(sides)];
+            wedges.clear();
+            graph.wedges(pair, sides, |wedge| wedges.push(wedge));
+        }
+    }
+
+    pub fn look_up(&mut self, graph: &Graph, pair: Pair) {
+        self.look(graph, pair, graph.find(pair[0], Side::Out, pair[1]));
+    }
+
+    /// Empty unless these sides were asked for.
+    #[inline(always)]
+    pub fn wedges(&self, sides: Sides) -> &[Wedge] {
+        &self.wedges[slot(sides)]
+    }
+
+    /// What the dyad's own tie adds to the counts around it: 1 or 0.
+    #[inline(always)]
+    pub fn present(&self) -> usize {
+        usize::from(self.tie.is_some())
+    }
+}
