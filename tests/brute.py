@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import tiekit as tk
+from scipy import sparse
 
 GROUPS = ["a", "b", "c"]
 PARTNER_TYPES = ["OTP", "ITP", "RTP", "OSP", "ISP"]
@@ -67,7 +68,7 @@ class Graph:
 
     def network(self):
         nodes = self.n if self.nodes is None else self.nodes.rename_axis("id").reset_index()
-        covariates = None if self.w is None else {"w": pd.DataFrame(self.w)}
+        covariates = None if self.w is None else {"w": sparse.csr_array(self.w)}
         ties = pd.DataFrame(self.ties, columns=["source", "target"], dtype=int)
         return tk.Network(ties, nodes, directed=self.directed, covariates=covariates)
 
