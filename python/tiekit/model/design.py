@@ -52,7 +52,7 @@ class Design:
         ties = model.net.ties if ties is None else ties
         # One more tie cannot take any level past the highest degree plus one.
         highest = int(np.bincount(ties.ravel()).max(initial=0)) if model.censuses else 0
-        levels = [min(max(most, 3), max(highest + 2, 16)) for most in model.core.levels]
+        levels = [min(max(most + 1, 3), max(highest + 2, 16)) for most in model.core.levels]
         tables: list[tuple[list[int], list[Floats]]] = [([], []) for _ in levels]
         for index, place, table in model.slopes(coef, levels):
             tables[index][0].extend(range(place.start, place.stop))
