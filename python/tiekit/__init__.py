@@ -1,8 +1,8 @@
 """Statistical network models: ERGMs and the contact formation process."""
 
-from tiekit import terms
+from tiekit import datasets, terms
 from tiekit._core import __version__
-from tiekit.data import Network
+from tiekit.data import Network, read
 from tiekit.errors import (
     DataSupportError,
     DegeneracyError,
@@ -26,6 +26,8 @@ __all__ = [
     "TiekitWarning",
     "__version__",
     "constraints",
+    "datasets",
+    "read",
     "references",
     "simulate",
     "statistics",

@@ -2,5 +2,6 @@
 
 from tiekit.data.covariates import Covariate
 from tiekit.data.network import Network
+from tiekit.data.readers.read import read
 
-__all__ = ["Covariate", "Network"]
+__all__ = ["Covariate", "Network", "read"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tiekit.arrays import Flags, Floats, Ints
-from tiekit.data.ids import shown
+from tiekit.data.ids import is_text, shown
 from tiekit.data.layouts import Matrix, Rows
 from tiekit.data.nodes import NodeSet, refuse_blanks
 from tiekit.data.pairs import Keys, distinct, pack, run_starts, unpack
@@ -39,7 +39,7 @@ def align_rows(
 ) -> Cells:
     """Merge the rows that agree. With `may_exceed`, rows about other nodes are left out."""
     count = len(rows.tails)
-    if rows.tails.dtype == rows.heads.dtype and rows.tails.dtype.kind == "O" and count > 1000:
+    if count > 1000 and is_text(rows.tails) and is_text(rows.heads):
         both = nodes.finder.find(rows.tails.append(rows.heads))  # hashes the node ids only once
         tails, heads = both[:count], both[count:]
     else:
@@ -66,7 +66,8 @@ def align_rows(
     clashes = repeats[~_agree(values[repeats], values[repeats - 1])]
     if len(clashes):
         at = clashes[0]
-        first, second = sorted(np.flatnonzero(keep)[order[[at - 1, at]]] + 1)
+        places = np.sort(np.flatnonzero(keep)[order[[at - 1, at]]])
+        first, second = places + 1 if rows.numbers is None else rows.numbers[places]
         raise InputError(
             f"Rows {first} and {second} of {what} conflict: they give the pair "
             f"{nodes.dyad(unpack(keys)[at])} the values {values[at - 1]:g} and {values[at]:g}. "
@@ -182,12 +183,9 @@ def _unlabelled_axes(shape: tuple[int, int], nodes: NodeSet, what: str) -> tuple
         )
     if shape == (nodes.n, nodes.n):
         return np.arange(nodes.n), np.arange(nodes.n)
-    wanted = f"{nodes.n} by {nodes.n}"
-    if nodes.modes is not None:
-        first, second = np.flatnonzero(nodes.modes == 0), np.flatnonzero(nodes.modes)
-        if shape == (len(first), len(second)):
-            return first, second
-        wanted += f" or {len(first)} by {len(second)}"
+    if nodes.modes is not None and shape in nodes.shapes:
+        return np.flatnonzero(nodes.modes == 0), np.flatnonzero(nodes.modes)
+    wanted = " or ".join(f"{height} by {width}" for height, width in nodes.shapes)
     raise InputError(
         f"The shape of {what} is {shape[0]} by {shape[1]}, but this network needs {wanted}."
     )

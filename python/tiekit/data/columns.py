@@ -65,18 +65,22 @@ def require_distinct_columns(table: pd.DataFrame, what: str) -> None:
         raise InputError(f"Two columns of {what} are called {name!r}. Rename one.")
 
 
-def as_numbers(cells: Any, what: str) -> Floats:
+def as_numbers(cells: Any, what: str, row_numbers: pd.Index | None = None) -> Floats:
     """A column or matrix as floats, with NaN for empty cells."""
-    array = np.asarray(cells)
+    array = np.asarray(cells, object if isinstance(cells, list) else None)
     if array.dtype.kind in "biuf":
         return array.astype(np.float64, copy=False)
     if array.dtype.kind not in "OUS":
         raise InputError(f"The values of {what} must be real numbers, not {array.dtype}.")
     flat = pd.Series(array.ravel(), dtype=object)
-    numbers = pd.to_numeric(flat, errors="coerce")
+    try:
+        numbers = pd.to_numeric(flat, errors="coerce")
+    except OverflowError as error:
+        raise InputError(f"A value of {what} is too large for a floating-point number.") from error
     wrong = numbers.isna() & flat.notna()
     if wrong.any():
-        row = np.unravel_index(wrong.argmax(), array.shape)[0] + 1
+        row = int(wrong.argmax()) * len(np.atleast_1d(array)) // array.size
+        row = row + 1 if row_numbers is None else row_numbers[row]
         raise InputError(
             f"Row {row} of {what} holds {flat[wrong].iloc[0]!r}, which is not a number. "
             "Give a number, or leave the cell empty if the value is unknown."

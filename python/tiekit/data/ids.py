@@ -62,8 +62,8 @@ def _number(value: Any) -> Decimal | None:
     return _spelled_number(str(value)) if isinstance(value, numbers.Real) else None
 
 
-def _is_text(index: pd.Index) -> bool:
-    return index.inferred_type == "string" and index.dtype != "category"
+def is_text(index: pd.Index) -> bool:
+    return index.inferred_type == "string"
 
 
 def shown(ids: Iterable[Any]) -> str:
@@ -73,7 +73,10 @@ def shown(ids: Iterable[Any]) -> str:
 
 def ids_in(*columns: pd.Index) -> pd.Index:
     """The sorted distinct ids of several columns; 7 and "7" are one id."""
-    found = [as_index(np.asarray(c.unique())) if c.dtype == "category" else c for c in columns]
+    found = [
+        as_index(c.categories[pd.unique(c.codes[c.codes >= 0])]) if c.dtype == "category" else c
+        for c in columns
+    ]
     found = [column for column in found if len(column)]
     if not found:
         return pd.RangeIndex(0)
@@ -109,6 +112,10 @@ class IdFinder:
         found[lost] = np.array([*retyped, -1])[codes]
         return found
 
+    def has_rival_spellings(self) -> bool:
+        """Whether two ids, such as "7" and "007", spell the same number."""
+        return self.ids.dtype.kind not in "iuf" and _AMBIGUOUS in self._by_number[1].values()
+
     def _find_exactly(self, wanted: pd.Index) -> Ints:
         ids = self.ids
         if max(len(ids), len(wanted)) < _FEW or (wanted.dtype.kind == "f") != (
@@ -122,12 +129,12 @@ class IdFinder:
                 table = np.full(most - least + 1, -1, np.int32)
                 table[ids.to_numpy() - least] = np.arange(len(ids))
                 return table.take(values - least if least else values)
-        if _is_text(ids) and _is_text(wanted):
+        if is_text(ids) and is_text(wanted):
             import pyarrow as pa
             import pyarrow.compute as pc
 
             haystack, needles = (pa.array(x.array, pa.large_string()) for x in (ids, wanted))
-            return np.array(pc.index_in(needles, haystack).fill_null(-1))
+            return np.asarray(pc.index_in(needles, haystack).fill_null(-1)).copy()
         return ids.get_indexer(wanted)
 
     @cached_property

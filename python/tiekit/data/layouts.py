@@ -1,5 +1,6 @@
 """The two layouts in which users hold dyads: rows of pairs, and matrices."""
 
+import numbers
 import sys
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
@@ -10,19 +11,37 @@ import pandas as pd
 
 from tiekit.arrays import Floats, Ints
 from tiekit.data import columns
-from tiekit.data.ids import IdFinder, as_index, shown
-from tiekit.data.nodes import as_frame, distinct_ids
+from tiekit.data.ids import IdFinder, as_index, is_text, shown
+from tiekit.data.nodes import NodeSet, as_frame, distinct_ids
 from tiekit.errors import InputError
+
+_NO_IDS = pd.RangeIndex(0)
 
 
 @dataclass
 class Rows:
-    """A row for each listed dyad. `others` holds a table's further columns by name."""
+    """A row for each listed dyad. `others` holds a table's further columns by name.
+
+    `numbers` are the rows' numbers in their file. With `are_ties`, no column can undo a tie.
+    """
 
     tails: pd.Index
     heads: pd.Index
     others: dict[Hashable, Any]
     has_header: bool = True
+    numbers: pd.Index | None = None
+    are_ties: bool = False
+
+    def some_ids(self) -> pd.Index | None:
+        return self.tails[:1000]
+
+    def share_levels(self) -> None:
+        """Hash many text ids once, so that later look-ups see only the distinct ones."""
+        count = len(self.tails)
+        if count > 1000 and self.tails.dtype == self.heads.dtype and is_text(self.tails):
+            codes, levels = self.tails.append(self.heads).factorize()
+            both = pd.CategoricalIndex(pd.Categorical.from_codes(codes, levels))
+            self.tails, self.heads = both[:count], both[count:]
 
 
 @dataclass
@@ -35,9 +54,12 @@ class Matrix:
     values: Floats
     labels: tuple[pd.Index, pd.Index] | None = None
 
+    def some_ids(self) -> pd.Index | None:
+        return None if self.labels is None else self.labels[0][:1000]
 
-def layout_of(data: Any, what: str, n: int | None = None) -> Rows | Matrix:
-    """Recognise a table, a list of pairs or a matrix; `n` is the number of nodes, if known."""
+
+def layout_of(data: Any, what: str, nodes: NodeSet | None = None) -> Rows | Matrix:
+    """Recognise a table, a list of pairs or a matrix."""
     if isinstance(data, Rows | Matrix):
         return data
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
@@ -48,27 +70,29 @@ def layout_of(data: Any, what: str, n: int | None = None) -> Rows | Matrix:
         data = data.rename("value").reset_index()
     if isinstance(data, Mapping):
         if all(isinstance(key, tuple) for key in data):
-            return _listed([(*pair, value) for pair, value in data.items()], what, n)
+            return _listed([(*pair, value) for pair, value in data.items()], what, nodes)
         data = as_frame(data, what)
     if isinstance(data, pd.DataFrame):
-        return _frame(data, what, n)
+        return _frame(data, what, nodes)
+    if isinstance(data, np.ndarray) and data.ndim not in (1, 2):
+        raise InputError(f"The array for {what} must have two dimensions, not {data.ndim}.")
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return _array(
-            np.ma.filled(data.astype(float), np.nan) if np.ma.isMA(data) else data, what, n
+            np.ma.filled(data.astype(float), np.nan) if np.ma.isMA(data) else data, what, nodes
         )
     if isinstance(data, str | bytes) or not isinstance(data, Iterable):
         raise InputError(
             f"Expected a table, a list of pairs or a matrix for {what}, not {data!r}. "
             "To read files, use tk.read."
         )
-    return _listed(list(data), what, n)
+    return _listed(list(data), what, nodes)
 
 
-def _listed(rows: list[Any], what: str, n: int | None) -> Rows | Matrix:
+def _listed(rows: list[Any], what: str, nodes: NodeSet | None) -> Rows | Matrix:
     if not rows:
-        return Rows(pd.RangeIndex(0), pd.RangeIndex(0), {}, has_header=False)
+        return Rows(_NO_IDS, _NO_IDS, {}, has_header=False)
     if isinstance(rows[0], Mapping):
-        return _frame(as_frame(rows, what), what, n)
+        return _frame(as_frame(rows, what), what, nodes)
     for number, row in enumerate(rows, 1):
         if not isinstance(row, tuple | list | np.ndarray) or not 2 <= len(row) == len(rows[0]):
             raise InputError(
@@ -76,29 +100,56 @@ def _listed(rows: list[Any], what: str, n: int | None) -> Rows | Matrix:
                 "row a pair and a value."
             )
     width = len(rows[0])
-    if width > 3 or (width == len(rows) == 3 and not isinstance(rows[0], tuple)):
+    if width > 3 or (
+        (width == 3 or _fits((len(rows), 2), nodes)) and not isinstance(rows[0], tuple)
+    ):
         cells = np.array(rows, dtype=object)
-        if width > 3 or not any(isinstance(cell, str) for cell in cells.flat):
-            return _array(columns.as_numbers(cells, what), what, n)
-    tails, heads, *values = ([row[k] for row in rows] for k in range(width))
-    others: dict[Hashable, Any] = {"value": values[0]} if values else {}
+        if width > 3:
+            return dense(cells, what)
+        if all(isinstance(cell, numbers.Real) for cell in cells.flat):
+            values = cells.astype(float)
+            if _is_matrix(values, what, nodes):
+                return dense(values, what)
+    tails, heads, *third = ([row[k] for row in rows] for k in range(width))
+    others: dict[Hashable, Any] = {"value": np.fromiter(third[0], object)} if third else {}
     return Rows(as_index(tails), as_index(heads), others, has_header=False)
 
 
-def _array(array: np.ndarray, what: str, n: int | None) -> Rows | Matrix:
+def _array(array: np.ndarray, what: str, nodes: NodeSet | None) -> Rows | Matrix:
     array = np.asarray(array)
-    height, width = array.shape
-    is_matrix = width not in (2, 3) or array.dtype == bool
-    if not is_matrix and array.dtype.kind in "iuf":
-        known = np.nan_to_num(array)
-        binary = height <= 3 or n == height + width  # too small to tell, or fits two modes
-        binary = binary and width == 3 and bool(np.isin(known, (0, 1)).all())
-        hollow = height == width and n in (None, height) and not known.diagonal().any()
-        is_matrix = binary or hollow or (height == width == n == 3 and (known == known.T).all())
-    if is_matrix:
+    if _is_matrix(array, what, nodes):
         return dense(array, what)
-    others: dict[Hashable, Any] = {"value": array[:, 2]} if width == 3 else {}
+    others: dict[Hashable, Any] = {"value": array[:, 2]} if array.shape[1] == 3 else {}
     return Rows(as_index(array[:, 0]), as_index(array[:, 1]), others, has_header=False)
+
+
+def _fits(shape: tuple[int, ...], nodes: NodeSet | None) -> bool:
+    return nodes is not None and shape in nodes.shapes
+
+
+def _is_matrix(array: np.ndarray, what: str, nodes: NodeSet | None) -> bool:
+    """Two or three columns are pairs, unless the numbers make more sense as a matrix."""
+    height, width = array.shape
+    if width not in (2, 3) or array.dtype == bool:
+        return True
+    if array.dtype.kind not in "iuf" or (nodes is None and width == 2 != height):
+        return False
+    if nodes is not None and not _fits(array.shape, nodes):
+        return False
+    known = np.nan_to_num(array)
+    if height > 1 and np.isin(known, (0, 1)).all():
+        return True
+    if height == width == 3 and not known.diagonal().any():
+        return True
+    if nodes is None:
+        return False
+    tails, heads = (nodes.finder.find(as_index(array[:, k])) for k in (0, 1))
+    if ((tails >= 0) & (heads >= 0) & (tails != heads)).all():
+        raise InputError(
+            f"The {height} by {width} numbers of {what} could be rows of pairs or a matrix. Pass a "
+            "DataFrame: with columns 'source' and 'target', or labelled by id on both sides."
+        )
+    return True
 
 
 def dense(cells: Any, what: str, labels: tuple[Any, Any] | None = None) -> Matrix:
@@ -133,16 +184,16 @@ def _same_ids(first: Any, second: Any) -> bool:
     return bool(2 * (found >= 0).sum() > len(found))
 
 
-def _frame(table: pd.DataFrame, what: str, n: int | None) -> Rows | Matrix:
+def _frame(table: pd.DataFrame, what: str, nodes: NodeSet | None) -> Rows | Matrix:
     if table.index.nlevels == 2 and not columns.named_ends(table.columns):
         table = table.reset_index()
     height, width = table.shape
     if not height and width < 2:
-        return _listed([], what, n)
+        return _listed([], what, nodes)
     if _is_default(table.columns) and _is_default(table.index):
         if width in (2, 3) and height != width:
             return _rows(table.rename(columns={2: "value"}), (0, 1), has_header=False)
-        layout = _array(table.to_numpy(), what, n)
+        layout = _array(table.to_numpy(), what, nodes)
         if isinstance(layout, Matrix) and height == width:
             layout.labels = (table.index, table.columns)
         return layout
@@ -162,9 +213,11 @@ def _frame(table: pd.DataFrame, what: str, n: int | None) -> Rows | Matrix:
     if numeric and height == width > 3:
         rows = table.columns if _is_default(table.index) else table.index
         return dense(table, what, (rows, table.columns))
+    if _fits((height, width - 1), nodes) and _text_leads(table, 1):
+        return dense(table.iloc[:, 1:], what, (table.iloc[:, 0], table.columns[1:]))
     if width == 2 or (width == 3 and columns.plain(table.columns[2]) in columns.VALUE_NAMES):
         return _rows(table, (table.columns[0], table.columns[1]))
-    if width > 2 and _only_first_two_are_text(table):
+    if width > 2 and _text_leads(table, 2):
         return _rows(table, (table.columns[0], table.columns[1]))
     raise InputError(
         f"Cannot tell which columns of {what} hold the two ends of a tie; its columns are "
@@ -173,9 +226,10 @@ def _frame(table: pd.DataFrame, what: str, n: int | None) -> Rows | Matrix:
     )
 
 
-def _only_first_two_are_text(table: pd.DataFrame) -> bool:
+def _text_leads(table: pd.DataFrame, count: int) -> bool:
+    """Whether the first `count` columns, and no others, are text."""
     text = [dtype.kind in "OU" for dtype in table.dtypes]
-    return all(text[:2]) and not any(text[2:])
+    return all(text[:count]) and not any(text[count:])
 
 
 def _rows(table: pd.DataFrame, ends: tuple[Hashable, Hashable], has_header: bool = True) -> Rows:

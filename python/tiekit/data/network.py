@@ -1,8 +1,9 @@
 """The Network class."""
 
-from collections.abc import Hashable, Mapping
+import math
+from collections.abc import Hashable, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,22 @@ from numpy.typing import NDArray
 
 from tiekit import checks
 from tiekit.arrays import Floats, Ints, Pairs
+from tiekit.data import exports
+from tiekit.data.columns import as_numbers
 from tiekit.data.covariates import Covariate, align_covariate
+from tiekit.data.drawing import draw
 from tiekit.data.ids import as_index
 from tiekit.data.layouts import Matrix, Rows, layout_of
-from tiekit.data.nodes import NodeSet, detached, split_nodes
-from tiekit.data.pairs import NO_PAIRS, among, distinct, frozen, keys_of, unpack
+from tiekit.data.nodes import NodeSet, detached, distinct_ids, split_nodes
+from tiekit.data.pairs import NO_PAIRS, among, distinct, frozen, keys_of, renumbered, unpack
+from tiekit.data.sources import source_of
 from tiekit.data.ties import implied_nodes, marked, observed
 from tiekit.errors import InputError, listing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_EDGES, _MISSING, _IMPOSSIBLE = "the edge list", "the missing dyads", "the impossible dyads"
 
 
 class Network:
@@ -24,10 +34,10 @@ class Network:
 
     Args:
         edges: A table with columns source and target, a list of pairs, or an adjacency matrix
-            (dense, sparse or labelled).
+            (dense, sparse or labelled); or a networkx or igraph graph.
         nodes: A table with an id column and attributes, a list of ids, or a count n for the ids
             0..n-1. Without it, the nodes are the ids in `edges`.
-        directed: Whether a tie runs from source to target.
+        directed: Whether a tie runs from source to target. The default is False, or a graph's own.
         value: The column with the ties' values. Zero is no tie, and an empty cell is an
             unobserved dyad. False ignores all values.
         missing: The dyads that were not observed.
@@ -53,39 +63,51 @@ class Network:
         self,
         edges: Any,
         nodes: Any = None,
-        directed: bool = False,
+        directed: bool | None = None,
         value: Hashable | None = None,
         missing: Any = None,
         covariates: Mapping[str, Any] | None = None,
         bipartite: Hashable | None = None,
         impossible: Any = None,
     ) -> None:
-        directed = _flag("directed", directed)
+        if (source := source_of(edges)) is not None:
+            if directed not in (None, source.directed):
+                kind = "directed" if source.directed else "undirected"
+                raise InputError(f"The graph is {kind}; leave out directed={directed}.")
+            edges, directed = source.edges, source.directed
+            missing = source.missing if missing is None else missing
+            bipartite = source.bipartite if bipartite is None else bipartite
+            covariates = source.covariates | dict(covariates or {})
+            nodes = source.nodes_with(nodes)
+        elif isinstance(edges, Network):
+            raise InputError(
+                "edges is a Network already. To rebuild it, pass its .edges and .nodes."
+            )
+        directed = _flag("directed", False if directed is None else directed)
         bipartite = "mode" if bipartite is True else None if bipartite is False else bipartite
         if directed and bipartite is not None:
             raise InputError("A two-mode network is undirected: pass directed=False.")
-        node_set = None if nodes is None else NodeSet(*split_nodes(nodes), bipartite)
-        n = node_set.n if node_set else None
-        layout = _layout(edges, "the edge list", n)
-        others = {
-            what: _layout(data, f"the {what} dyads", n)
-            for what, data in (("missing", missing), ("impossible", impossible))
-            if data is not None
-        }
-        node_set = node_set or implied_nodes(layout, list(others.values()), bipartite)
-        cells, unknown = observed(layout, value, node_set, directed)
-        keys = {
-            what: marked(x, node_set, directed, f"the {what} dyads") for what, x in others.items()
-        }
-        ruled_out = keys.get("impossible", unknown[:0])
-        unknown = distinct(np.concatenate([unknown, keys.get("missing", unknown[:0])]))
+        if isinstance(edges, Iterator):
+            edges = list(edges)
+        if nodes is None:
+            edges = _layout(edges, _EDGES)
+            missing, impossible = _layout(missing, _MISSING), _layout(impossible, _IMPOSSIBLE)
+            node_set = implied_nodes(edges, [missing, impossible], bipartite)
+        else:
+            node_set = NodeSet(*split_nodes(nodes, mentioned=lambda: _some_ids(edges)), bipartite)
+        cells, unknown = observed(_layout(edges, _EDGES, node_set), value, node_set, directed)
+        unseen, forbidden = (
+            marked(_layout(data, what, node_set), node_set, directed, what)
+            for data, what in ((missing, _MISSING), (impossible, _IMPOSSIBLE))
+        )
+        unknown = distinct(np.append(unknown, unseen))
         self.__dict__.update(
             _nodes=node_set,
             directed=directed,
             ties=unpack(cells.keys),
             values=None if cells.values is None else frozen(cells.values),
-            missing=self._between_modes(node_set, unpack(unknown[~among(unknown, ruled_out)])),
-            impossible=self._between_modes(node_set, unpack(ruled_out)),
+            missing=node_set.between_modes(unpack(unknown[~among(unknown, forbidden)])),
+            impossible=node_set.between_modes(unpack(forbidden)),
         )
         self._check_ties()
         self.__dict__["_covariates"] = self._aligned(covariates)
@@ -93,22 +115,29 @@ class Network:
     @classmethod
     def from_positions(cls, nodes: int | pd.DataFrame, ties: Any, directed: bool = False) -> Self:
         """A binary network from pairs of positions; `nodes` is a count or a table indexed by id."""
-        node_set = NodeSet(*split_nodes(nodes, indexed=True))
-        blank = object.__new__(cls)
-        blank.__dict__.update(
-            _nodes=node_set,
-            directed=_flag("directed", directed),
-            impossible=NO_PAIRS,
+        return cls._empty(NodeSet(*split_nodes(nodes, indexed=True)), directed).with_ties(ties)
+
+    @classmethod
+    def _empty(cls, nodes: NodeSet, directed: bool) -> Self:
+        return object.__new__(cls)._replace(
+            _nodes=nodes,
             _covariates={},
+            directed=_flag("directed", directed),
+            ties=NO_PAIRS,
+            values=None,
+            missing=NO_PAIRS,
+            impossible=NO_PAIRS,
         )
-        return blank.with_ties(ties)
 
     def with_ties(self, pairs: Any, values: Any = None) -> Self:
         """The same nodes, covariates and impossible dyads with other ties, and nothing missing.
 
         `pairs` are node positions. With `values`, one for each pair, the result is valued.
         """
-        pairs = np.asarray(pairs)
+        try:
+            pairs = np.asarray(pairs)
+        except ValueError as error:
+            raise InputError("Ties by position must all be pairs.") from error
         if not pairs.size:
             pairs = NO_PAIRS
         elif pairs.dtype.kind not in "iu" or pairs.shape[1:] != (2,):
@@ -121,7 +150,7 @@ class Network:
         if values is None:
             keys = distinct(keys)
         else:
-            values = np.asarray(values, np.float64)
+            values = as_numbers(values, "the ties")
             if values.shape != keys.shape or len(distinct(keys)) < len(keys):
                 raise InputError("Give each pair once, with one value.")
             if not np.isfinite(values).all():
@@ -146,6 +175,37 @@ class Network:
         """This network with one more covariate; a long table's unlisted dyads get `default`."""
         added = {name: self.align_covariate(data, name, default)}
         return self._replace(_covariates=self._covariates | added)
+
+    def with_attributes(self, attributes: Any) -> Self:
+        """This network with node attributes added or replaced, from a table or Series by id."""
+        table = self._nodes.joined(attributes)
+        nodes = NodeSet(self._nodes.ids, table, self.bipartite, self._nodes.ordered)
+        if self.modes is not None and not np.array_equal(self.modes, nodes.modes):  # type: ignore[arg-type]
+            raise InputError(f"{self.bipartite!r} gives the modes, and cannot be changed.")
+        return self._replace(_nodes=nodes)
+
+    def subnetwork(self, ids: Any) -> Self:
+        """These nodes, in this order, with everything known about the dyads among them."""
+        chosen = self.positions(ids)
+        kept = distinct_ids(self.ids[chosen], "the list of nodes")
+        moved = np.full(self.n, -1)
+        moved[chosen] = np.arange(len(chosen))
+
+        def move(pairs: Pairs, values: Any = None) -> tuple[Pairs, Any]:
+            return renumbered(pairs, values, moved, self.directed)
+
+        ties, values = move(self.ties, self.values)
+        return self._replace(
+            _nodes=NodeSet(kept, self._nodes.table.iloc[chosen], self.bipartite),
+            ties=ties,
+            values=values,
+            missing=move(self.missing)[0],
+            impossible=move(self.impossible)[0],
+            _covariates={
+                name: Covariate(*move(x.pairs, x.values), x.default)
+                for name, x in self._covariates.items()
+            },
+        )
 
     @property
     def n(self) -> int:
@@ -202,27 +262,47 @@ class Network:
         if isinstance(pairs, Network):
             ties = pairs.ties if pairs.directed else np.vstack([pairs.ties, pairs.ties[:, ::-1]])
             pairs = pairs.pair_table(ties)
-        return unpack(marked(_layout(pairs, what, self.n), self._nodes, self.directed, what))
+        return unpack(marked(_layout(pairs, what, self._nodes), self._nodes, self.directed, what))
 
     def align_covariate(self, data: Any, name: str, default: float = 0.0) -> Covariate:
         """A matrix, long table or Network as a Covariate on this network's nodes."""
         if not isinstance(name, str):
             raise InputError(f"A covariate's name must be text, not {name!r}.")
-        if default == default:  # NaN is allowed: it makes the unlisted dyads unknown
+        if not (isinstance(default, float) and math.isnan(default)):  # NaN means unknown
             default = checks.number("default", default)
-        layout = _layout(data, f"covariate {name!r}", self.n)
+        layout = _layout(data, f"covariate {name!r}", self._nodes)
         return align_covariate(layout, self._nodes, self.directed, name, default)
+
+    def to_sparse(self) -> Any:
+        """The adjacency matrix as a SciPy CSR array in the order of `ids`; NaN is unobserved."""
+        return exports.to_sparse(self)
+
+    def to_matrix(self) -> pd.DataFrame:
+        """The adjacency matrix, labelled by id; NaN is unobserved."""
+        return exports.to_matrix(self)
+
+    def to_networkx(self) -> Any:
+        """A networkx graph with the node attributes; values become the edge attribute weight."""
+        return exports.to_networkx(self)
+
+    def to_igraph(self) -> Any:
+        """An igraph graph. Text ids become the vertex attribute name, and other ids id."""
+        return exports.to_igraph(self)
+
+    def plot(
+        self,
+        color: Hashable | None = None,
+        labels: bool | None = None,
+        positions: Any = None,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw the network, coloured by a node attribute. `positions` maps ids to (x, y)."""
+        return draw(self, color, labels, positions, ax)
 
     def _aligned(self, covariates: Mapping[str, Any] | None) -> dict[str, Covariate]:
         if covariates is not None and not isinstance(covariates, Mapping):
             raise InputError("covariates must be a dict from each name to its matrix or table.")
         return {name: self.align_covariate(x, name) for name, x in (covariates or {}).items()}
-
-    @staticmethod
-    def _between_modes(nodes: NodeSet, pairs: Pairs) -> Pairs:
-        if nodes.modes is None:
-            return pairs
-        return frozen(pairs[nodes.modes[pairs[:, 0]] != nodes.modes[pairs[:, 1]]])
 
     def _check_ties(self) -> None:
         if self.modes is not None:
@@ -255,6 +335,28 @@ class Network:
             pairs, values = np.vstack([pairs, pairs[:, ::-1]]), np.tile(values, 2)
         return Matrix((self.n, self.n), pairs[:, 0], pairs[:, 1], values, (self.ids, self.ids))
 
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Network)
+            and (self.directed, self.bipartite) == (other.directed, other.bipartite)
+            and all(map(np.array_equal, self._arrays(), other._arrays()))
+            and self._covariates == other._covariates
+            and self._nodes.equals(other._nodes)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.n, self.directed, self.ties[:1000].tobytes()))
+
+    def _arrays(self) -> list[Any]:
+        return [self.ties, self.missing, self.impossible, self.values]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        held = [array for x in self._covariates.values() for array in (x.pairs, x.values)]
+        for array in (*self._arrays(), self.modes, *held):
+            if array is not None:
+                frozen(array)  # unpickled arrays are writable
+
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A Network cannot be changed; build a new one.")
 
@@ -279,5 +381,12 @@ def _flag(name: str, value: object) -> bool:
     return bool(value)
 
 
-def _layout(data: Any, what: str, n: int | None) -> Rows | Matrix:
-    return data._matrix() if isinstance(data, Network) else layout_of(data, what, n)
+def _layout(data: Any, what: str, nodes: NodeSet | None = None) -> Rows | Matrix:
+    if isinstance(data, Network):
+        return data._matrix()
+    data = [] if data is None and what in (_MISSING, _IMPOSSIBLE) else data
+    return layout_of(data, what, nodes)
+
+
+def _some_ids(edges: Any) -> pd.Index | None:
+    return _layout(edges, _EDGES).some_ids()

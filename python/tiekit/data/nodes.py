@@ -1,7 +1,8 @@
 """A network's nodes: their ids, attributes and modes."""
 
+import math
 import numbers
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tiekit import checks
-from tiekit.arrays import Ints
+from tiekit.arrays import Ints, Pairs
 from tiekit.data import columns
 from tiekit.data.ids import IdFinder, as_index, shown
 from tiekit.data.pairs import frozen
@@ -56,6 +57,14 @@ class NodeSet:
             return pd.DataFrame(index=self.ids)
         return self._attributes.set_axis(self.ids)
 
+    @cached_property
+    def shapes(self) -> list[tuple[int, int]]:
+        """The shapes that a matrix without labels may have."""
+        if self.modes is None:
+            return [(self.n, self.n)]
+        second = int(np.count_nonzero(self.modes))
+        return [(self.n, self.n), (self.n - second, second)]
+
     def positions(self, ids: pd.Index, what: str) -> Ints:
         """Where each id stands; an unknown id is an error."""
         found = self.finder.find(ids)
@@ -64,9 +73,45 @@ class NodeSet:
             raise InputError(
                 f"Unknown ids in {what}: {shown(ids[found < 0].unique())}. They are not in the "
                 f"node table, whose ids are {shown(self.ids[:4])}{', ...' * (self.n > 4)}. "
-                "Correct the ids, or add these nodes to the node table."
+                "Correct the ids, add these nodes to the node table, or, if another of its "
+                "columns holds the ids, call that one 'id'."
             )
         return found
+
+    def joined(self, attributes: Any) -> pd.DataFrame:
+        """The attributes with those of another table, matched by id; absent nodes get NaN."""
+        if isinstance(attributes, pd.Series):
+            if attributes.name is None:
+                raise InputError("Give the Series a name, which becomes the attribute's name.")
+            attributes = attributes.to_frame().rename_axis("id")
+        ids, added = split_nodes(attributes, mentioned=lambda: self.ids[:1000])
+        if added is None:
+            raise InputError(
+                "Node attributes must be a table with an id column, or a Series by id."
+            )
+        found = self.positions(ids, "the table of attributes")
+        distinct_ids(self.ids[found], "the table of attributes")
+        added = added.set_axis(found).reindex(range(self.n)).set_axis(self.ids)
+        table = self.table.copy()
+        for name, column in added.items():
+            table[name] = column
+        return table
+
+    def between_modes(self, pairs: Pairs) -> Pairs:
+        """Without the pairs that lie within one mode."""
+        if self.modes is None:
+            return pairs
+        return frozen(pairs[self.modes[pairs[:, 0]] != self.modes[pairs[:, 1]]])
+
+    def equals(self, other: "NodeSet") -> bool:
+        if self is other:
+            return True
+        mine, theirs = self.table, other.table
+        return (
+            self.ids.equals(other.ids)
+            and set(mine) == set(theirs)
+            and all(mine[name].equals(theirs[name]) for name in mine)
+        )
 
     def dyad(self, pair: Iterable[Any]) -> str:
         """A pair of positions, by id, for a message."""
@@ -76,8 +121,7 @@ class NodeSet:
         """How many dyads there are, leaving out those within a mode."""
         if self.modes is None:
             return self.n * (self.n - 1) // (1 if directed else 2)
-        second = int(np.count_nonzero(self.modes))
-        return second * (self.n - second)
+        return math.prod(self.shapes[1])
 
 
 def refuse_blanks(ids: pd.Index, what: str) -> None:
@@ -103,8 +147,13 @@ def distinct_ids(ids: Any, what: str) -> pd.Index:
     return index if isinstance(index, pd.RangeIndex) else index.copy(deep=True)
 
 
-def split_nodes(nodes: Any, indexed: bool = False) -> tuple[pd.Index, pd.DataFrame | None]:
-    """The ids and attributes in a count, a list of ids or a table."""
+def split_nodes(
+    nodes: Any, indexed: bool = False, mentioned: Callable[[], pd.Index | None] = lambda: None
+) -> tuple[pd.Index, pd.DataFrame | None]:
+    """The ids and attributes in a count, a list of ids or a table.
+
+    `mentioned` gives some ids from the edge list, which tell the id column where names do not.
+    """
     if isinstance(nodes, numbers.Real):
         count = checks.whole("nodes", nodes, 0, MOST_NODES)
         require_memory(16 * count, f"A network of {count:,} nodes", "Use fewer nodes.")
@@ -118,10 +167,12 @@ def split_nodes(nodes: Any, indexed: bool = False) -> tuple[pd.Index, pd.DataFra
         isinstance(nodes, list) and nodes and isinstance(nodes[0], Mapping)
     ):
         nodes = as_frame(nodes, "the node table")
+    elif hasattr(nodes, "to_pandas"):  # Arrow and Polars tables
+        nodes = nodes.to_pandas()
     if not isinstance(nodes, pd.DataFrame):
         return distinct_ids(nodes, "the node table"), None
     columns.require_distinct_columns(nodes, "the node table")
-    column = None if indexed else _id_column(nodes)
+    column = None if indexed else _id_column(nodes, mentioned)
     if column is None:
         return distinct_ids(nodes.index, "the node table"), nodes.copy()
     ids = distinct_ids(nodes[column], f"the node table (column {column!r})")
@@ -138,20 +189,32 @@ def as_frame(data: Any, what: str) -> pd.DataFrame:
         raise InputError(f"Cannot make a table of {what}: {error}.") from error
 
 
-def _id_column(table: pd.DataFrame) -> Hashable | None:
+def _id_column(table: pd.DataFrame, some_ids: Callable[[], pd.Index | None]) -> Hashable | None:
     """The column with the ids, or None if the index has them."""
-    if (column := columns.find_column(table.columns, ["id"])) is not None:
-        return column
-    if table.index.name is not None or not len(table.columns):
+    if table.index.name == "id" or not len(table.columns):
         return None
-    if table.index.dtype.kind != "i":
+    named = columns.find_column(table.columns, columns.ID_NAMES)
+    if columns.plain(named) == "id":
+        return named
+    if table.index.name is not None or table.index.dtype.kind != "i":
         return None
-    if (column := columns.find_column(table.columns, columns.ID_NAMES)) is not None:
+    mentioned = some_ids()
+    if mentioned is None or not len(mentioned):
+        return named
+    column = table.columns[0] if named is None else named
+    candidate = as_index(table[column])
+    in_column, in_index = (
+        (IdFinder(ids.unique()).find(mentioned) >= 0).mean() for ids in (candidate, table.index)
+    )
+    if named is None and not candidate.is_unique:
+        in_column = 0
+    if in_index > in_column:
+        return None
+    if named is not None or in_column > in_index or candidate.equals(table.index):
         return column
     raise InputError(
-        f"The node table has no column called 'id'; its columns are {shown(table.columns)}. "
-        "Rename the column that holds the ids, or, if the index holds them, pass "
-        "nodes.rename_axis('id')."
+        f"Cannot tell where the node table has its ids; its columns are {shown(table.columns)}. "
+        "Call that column 'id' or, if the index holds the ids, pass nodes.rename_axis('id')."
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tiekit.arrays import Flags, Pairs
+from tiekit.arrays import Flags, Floats, Ints, Pairs
 
 Keys: TypeAlias = NDArray[np.uint64]
 Array = TypeVar("Array", bound=np.ndarray)
@@ -55,6 +55,17 @@ def distinct(keys: Keys) -> Keys:
     keys = np.sort(keys)
     starts = run_starts(keys)
     return keys if starts.all() else keys[starts]
+
+
+def renumbered(
+    pairs: Pairs, values: Floats | None, moved: Ints, directed: bool
+) -> tuple[Pairs, Floats | None]:
+    """Sorted pairs and their values once node i has moved to `moved[i]`, or left if that is -1."""
+    ends = moved[pairs]
+    kept = np.flatnonzero((ends[:, 0] >= 0) & (ends[:, 1] >= 0))
+    keys = pack(ends[kept, 0], ends[kept, 1], directed)
+    order = np.argsort(keys)
+    return unpack(keys[order]), None if values is None else frozen(values[kept[order]])
 
 
 def among(keys: Keys, sorted_keys: Keys) -> Flags:

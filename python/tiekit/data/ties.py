@@ -24,6 +24,7 @@ def implied_nodes(
         listed = [rows for rows in (edges, *others) if isinstance(rows, Rows)]
         for ids in (edges.tails, edges.heads):
             refuse_blanks(ids, "the edge list")
+        edges.share_levels()
         tails, heads = [rows.tails for rows in listed], [rows.heads for rows in listed]
         if bipartite is None:
             ids = ids_in(*tails, *heads)
@@ -60,7 +61,7 @@ def observed(
     """The ties, with their values if the network is valued, and the dyads of unknown value."""
     if isinstance(edges, Matrix):
         cells = align_matrix(edges, nodes, directed, "the adjacency matrix")
-        valued = None
+        valued = None if value is None else value is not False
     else:
         values, valued = _row_values(edges, value)
         cells = align_rows(edges, values, nodes, directed, "the edge list")
@@ -78,7 +79,7 @@ def observed(
     tied = ~unknown & (cells.values != 0)
     values = cells.values[tied]
     if valued is None:
-        valued = bool((values != 1).any()) if value is None else value is not False
+        valued = bool((values != 1).any())
     return Cells(cells.keys[tied], values if valued else None, cells.loops), cells.keys[unknown]
 
 
@@ -92,58 +93,87 @@ def _row_values(rows: Rows, value: Any) -> tuple[Floats | None, bool | None]:
             "tk.Panel, or drop the column to merge them."
         )
     if not rows.has_header and others and value is not False:
-        return columns.as_numbers(others["value"], "the edge list"), None
-    if value is not None and value is not False:
-        if not len(rows.tails):
-            return np.empty(0), True
-        names = columns.VALUE_NAMES if value is True else [columns.plain(value)]
-        column = value if value in others else columns.find_column(others, names)
-        if column is None:
-            raise InputError(
-                f"value={value!r} is not among the further columns of the edge list. "
-                f"{suggestion(value, others)}"
-            )
-        return columns.as_numbers(others[column], f"the edge list (column {column!r})"), True
-    return (None if value is False else _presence(rows)), False
+        return _numbers(rows, "value"), None if value is None else True
+    if value is None or value is False:
+        return (None if value is False else _presence(rows)), False
+    if not len(rows.tails):
+        return np.empty(0), True
+    names = columns.VALUE_NAMES if value is True else [columns.plain(value)]
+    column = value if value in others else columns.find_column(others, names)
+    if column is None:
+        raise InputError(
+            f"value={value!r} is not among the further columns of the edge list. "
+            f"{suggestion(value, others)}"
+        )
+    return _numbers(rows, column), True
+
+
+def _numbers(rows: Rows, column: Hashable) -> Floats:
+    what = f"the edge list (column {column!r})"
+    return columns.as_numbers(rows.others[column], what, rows.numbers)
 
 
 def _presence(rows: Rows) -> Floats | None:
     """For a binary network: 1, 0 or NaN a row, if a weight column says that some are no ties."""
     column = columns.find_column(rows.others, columns.VALUE_NAMES)
     if column is None:
-        for name, cells in rows.others.items():
-            if len(rows.others) == 1 and cells.dtype.kind in "biuf" and (cells == 0).any():
-                raise InputError(
-                    f"Column {name!r} of the edge list holds zeros, so it is unclear whether "
-                    f"those rows are ties. Pass value={name!r} if it gives the ties' values, or "
-                    "value=False if every row is a tie."
-                )
+        if len(rows.others) == 1 and not rows.are_ties:
+            _question_zeros(*next(iter(rows.others.items())))
         return None
     if rows.others[column].dtype.kind not in "biuf" and columns.plain(column) == "tie":
-        return None
-    weights = columns.as_numbers(rows.others[column], f"the edge list (column {column!r})")
+        return None  # it names the kind of tie
+    weights = _numbers(rows, column)
     if (weights > 0).all():
         return None
     if (weights < 0).any():
         raise InputError(
-            f"Row {(weights < 0).argmax() + 1} of the edge list has a negative {column!r}, so it "
-            f"is unclear whether it is a tie. Pass value={column!r} to keep the values, or "
-            "value=False if every row is a tie."
+            f"Column {column!r} of the edge list has negative values, so it is unclear which rows "
+            f"are ties. {_value_advice(column)}"
         )
-    warn(
-        f"Column {column!r} of the edge list is zero in {(weights == 0).sum():,} rows, which are "
-        f"not ties, and empty in {np.isnan(weights).sum():,}, which are unobserved. Pass "
-        f"value={column!r} to keep the values, or value=False if every row is a tie."
-    )
+    if unknown := np.isnan(weights).sum():
+        warn(
+            f"Column {column!r} of the edge list is empty in {unknown:,} row(s), so those dyads "
+            f"count as unobserved. {_value_advice(column)}"
+        )
+    if zeros := (weights == 0).sum():
+        warn(
+            f"Column {column!r} of the edge list is zero in {zeros:,} row(s), so those are not "
+            f"ties. {_value_advice(column)}"
+        )
     return np.sign(weights)
 
 
+def _question_zeros(name: Hashable, cells: pd.Series) -> None:
+    """An edge list's only further column may be a weight under another name."""
+    if cells.dtype.kind not in "biuf":
+        return
+    numbers = columns.as_numbers(cells, "the edge list")
+    if (numbers == 0).any() and not np.array_equal(numbers, np.arange(len(numbers))):
+        found = f"Column {name!r} of the edge list holds zeros"
+        if np.isin(numbers, (0, 1)).all():
+            raise InputError(
+                f"{found}, so it is unclear which rows are ties. {_value_advice(name)}"
+            )
+        warn(f"{found}, and those rows count as ties. {_value_advice(name)}")
+
+
+def _value_advice(column: Hashable) -> str:
+    return f"Pass value={column!r} if it holds the ties' values, or value=False to ignore it."
+
+
 def marked(layout: Rows | Matrix, nodes: NodeSet, directed: bool, what: str) -> Keys:
-    """The dyads that rows list, or that a matrix marks with anything but zero."""
+    """The dyads that rows list or a matrix marks, unless their value is zero."""
     if isinstance(layout, Rows):
-        return align_rows(layout, None, nodes, directed, what).keys
-    cells = align_matrix(layout, nodes, directed, what, may_exceed=True)
-    if cells.values is not None and (blank := np.isnan(cells.values)).any():
+        if not len(layout.tails):
+            return np.empty(0, np.uint64)
+        column = columns.find_column(layout.others, columns.VALUE_NAMES)
+        marks = None if column is None else columns.as_numbers(layout.others[column], what) != 0
+        cells = align_rows(layout, None if marks is None else marks * 1.0, nodes, directed, what)
+    else:
+        cells = align_matrix(layout, nodes, directed, what, may_exceed=True)
+    if cells.values is None:
+        return cells.keys
+    if (blank := np.isnan(cells.values)).any():
         pair = nodes.dyad(unpack(cells.keys)[blank.argmax()])
         raise InputError(f"The cell {pair} of {what} is missing. Mark each pair with 0 or 1.")
-    return cells.keys
+    return cells.keys[cells.values != 0]

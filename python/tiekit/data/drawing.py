@@ -1,0 +1,131 @@
+"""Drawing a network."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit import plotting
+from tiekit.arrays import Floats
+from tiekit.data import columns
+from tiekit.data.placement import place
+from tiekit.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from tiekit.data.network import Network
+
+_MOST_NODES, _MOST_TIES = 50_000, 250_000
+_MOST_LABELS, _MOST_LEVELS, _MOST_ARROWS = 30, 14, 2000
+
+
+def draw(
+    net: "Network", color: Hashable | None, labels: bool | None, positions: Any, ax: "Axes | None"
+) -> "Axes":
+    if net.n > _MOST_NODES or len(net.ties) > _MOST_TIES:
+        raise InputError(
+            f"A plot can show at most {_MOST_NODES:,} nodes and {_MOST_TIES:,} ties. "
+            "Plot a part, chosen with net.subnetwork(ids)."
+        )
+    color = net.bipartite if color is None else color
+    nodes = net.nodes
+    shades = (
+        None if color is None else nodes[columns.require_column(nodes, color, "the node table")]
+    )
+    points = place(net.n, net.ties) if positions is None else _given(net, positions)
+    ax = plotting.axes(ax, size=(6.4, 5.4))
+    area = float(np.clip(5000 / max(net.n, 1), 2, 90))
+    _draw_ties(ax, net, points, area)
+    _draw_nodes(ax, points, shades, area)
+    if net.n <= _MOST_LABELS if labels is None else labels:
+        for name, point in zip(net.ids, points, strict=True):
+            ax.annotate(
+                plotting.literal(name),
+                point,
+                (0, area**0.5 / 2 + 2),
+                textcoords="offset points",
+                ha="center",
+                fontsize=8,
+            )
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.set_axis_off()
+    return ax
+
+
+def _given(net: "Network", positions: Any) -> Floats:
+    if not isinstance(positions, pd.DataFrame):
+        positions = pd.DataFrame(
+            list(dict(positions).values()), pd.Index(list(positions), tupleize_cols=False)
+        )
+    points = np.full((net.n, 2), np.nan)
+    if positions.shape[1] == 2:
+        points[net.positions(positions.index, "positions")] = columns.as_numbers(
+            positions, "positions"
+        )
+    if not np.isfinite(points).all():
+        raise InputError("positions must give two finite coordinates for every node id.")
+    return points
+
+
+def _draw_ties(ax: "Axes", net: "Network", points: Floats, area: float) -> None:
+    from matplotlib.collections import LineCollection
+    from matplotlib.patches import FancyArrowPatch
+
+    widths = np.full(len(net.ties), 0.9 if len(net.ties) < 500 else 0.35)
+    if net.values is not None and len(net.values):
+        widths *= 0.4 + 2.6 * np.abs(net.values) / np.abs(net.values).max()
+    if not net.directed or len(net.ties) > _MOST_ARROWS:
+        ax.add_collection(LineCollection(list(points[net.ties]), colors="0.65", linewidths=widths))
+        return
+    for (tail, head), width in zip(points[net.ties], widths, strict=True):
+        arrow = FancyArrowPatch(
+            tail,
+            head,
+            arrowstyle="-|>",
+            mutation_scale=(2 + area**0.5) * min(1, 0.3 + width),
+            shrinkB=area**0.5 / 2,
+            color="0.6",
+            linewidth=width,
+        )
+        ax.add_artist(arrow).set_in_layout(False)
+
+
+def _draw_nodes(ax: "Axes", points: Floats, shades: pd.Series | None, area: float) -> None:
+    def scatter(some: Floats, **look: Any) -> Any:
+        x, y = some.T
+        return ax.scatter(x, y, area, edgecolors="white", linewidths=area / 150, zorder=2, **look)
+
+    if shades is None:
+        scatter(points, color=plotting.BLUE)
+        return
+    title = plotting.literal(shades.name)
+    codes, levels = pd.factorize(shades, sort=True)
+    entries = []
+    if shades.dtype.kind in "iuf" and len(levels) > len(plotting.PALETTE):
+        known = codes >= 0
+        dots = scatter(points[known], c=shades[known].to_numpy(float))
+        ax.figure.colorbar(dots, ax=ax, label=title, shrink=0.6)
+    elif len(levels) > _MOST_LEVELS:
+        raise InputError(
+            f"{shades.name!r} has {len(levels):,} levels, and a plot can tell {_MOST_LEVELS} "
+            "apart. Colour by another attribute, or merge levels."
+        )
+    else:
+        for code, level in enumerate(levels):
+            look = plotting.series_style(code)
+            look["marker"] = plotting.series_style(code + code // len(plotting.PALETTE))["marker"]
+            label = plotting.literal(level)
+            entries.append(scatter(points[codes == code], label=label, **look))
+    if (codes < 0).any():
+        entries.append(scatter(points[codes < 0], color="0.8", label="(missing)"))
+    if entries:
+        ax.legend(
+            handles=entries,
+            title=title,
+            frameon=False,
+            loc="center left",
+            bbox_to_anchor=(1, 0.5),
+            markerscale=(50 / area) ** 0.5,
+        )

@@ -1,0 +1,191 @@
+"""A text file or a spreadsheet as a grid of trimmed text cells, indexed by row number."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit.errors import InputError, suggestion
+
+TEXT = pd.StringDtype("pyarrow")
+_DELIMITERS = "\t;,| "  # in order of preference: a comma may be a decimal mark, a space anything
+_SAMPLE_ROWS = 60
+_LOOKALIKES = re.compile("[\u00a0\u2009\u202f\uff0d\uff0e\uff10-\uff19]")
+_RULE = r"-*|`{3}\w*"
+
+
+@dataclass
+class Grid:
+    """`cells` has "" for an empty cell. `widths` counts the cells of rows that were too short."""
+
+    cells: pd.DataFrame
+    delimiter: str | None
+    widths: dict[int, int]
+
+
+def text_grid(path: Path, encoding: str, delimiter: str | None) -> Grid:
+    import pyarrow as pa
+
+    with pa.input_stream(str(path), compression="detect") as stream:
+        content = stream.read()
+    advice = (
+        "Save it as UTF-8, or name its encoding, such as encoding='cp1252' for CSV from Excel "
+        "on Windows or encoding='utf-16' for Excel's Unicode text."
+    )
+    try:
+        text = content.decode(encoding).removeprefix("\ufeff")
+    except LookupError as error:
+        raise InputError(f"encoding={encoding!r} is not a known text encoding.") from error
+    except UnicodeError as error:
+        raise InputError(f"The file is not {encoding} text ({error}). {advice}") from error
+    if "\0" in text:
+        raise InputError(f"The file is not {encoding} text: it holds zero bytes. {advice}")
+    text = _normalised(text).rstrip("\x1a")
+    if hint := re.match(r'"?sep=(.)"?(?=[\r\n])', text):
+        text, delimiter = text[hint.end() :], delimiter or hint[1]
+    if delimiter is None:
+        delimiter = max(_DELIMITERS, key=lambda candidate: _fit(text, candidate))
+    elif not (isinstance(delimiter, str) and len(delimiter) == 1 and delimiter.isascii()):
+        raise InputError(f"delimiter must be one ASCII character, not {delimiter!r}.")
+    if delimiter == " " and re.search(r"(?m)  |^ ", text):
+        text = re.sub(r'(?m)("[^"]*")|^ +| +(?= )', r"\1", text)
+    return _split(text, delimiter)
+
+
+def _normalised(text: str) -> str:
+    """One spelling for texts that look alike: accents, no-break spaces and full-width digits."""
+    if text.isascii():
+        return text
+    text = _LOOKALIKES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    return unicodedata.normalize("NFC", text)
+
+
+def _sample(text: str, delimiter: str) -> list[list[str]]:
+    lines = islice(io.StringIO(text[:2_000_000], newline=""), 1000)
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return list(islice((row for row in rows if any(map(str.strip, row))), _SAMPLE_ROWS))
+
+
+def _fit(text: str, delimiter: str) -> tuple[bool, float]:
+    """How well a delimiter splits the first rows into equally many cells."""
+    try:
+        rows = [row for row in _sample(text, delimiter) if not row[0].startswith("#")]
+    except csv.Error:
+        return False, -1
+    widths = Counter(len(row) for row in rows)
+    split = len(rows) - widths.pop(1, 0)
+    if delimiter == " ":  # a list of full names is one column
+        plausible = bool(rows) and len(rows[0]) > 1 and split == len(rows)
+        return False, 0.5 if plausible else -1
+    if not split:
+        return False, 0 if delimiter == "\t" else -1
+    return 2 * split >= len(rows) or len(rows[-1]) > 1, (split + max(widths.values())) / len(rows)
+
+
+def _split(text: str, delimiter: str) -> Grid:
+    import pyarrow as pa
+    import pyarrow.csv
+
+    widths = Counter(map(len, _sample(text, delimiter)))
+    if not widths:
+        raise InputError("The file is empty.")
+    width = max(widths, key=lambda width: (width > 1, widths[width], width))
+    uneven: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        uneven[row.number] = row.text
+        return "skip"
+
+    names = list(map(str, range(width)))
+    content = text.encode() + b"\n"
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(content),
+        pyarrow.csv.ReadOptions(
+            use_threads=False, block_size=min(len(content) + 1, 2**30), column_names=names
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+    cells = table.to_pandas(types_mapper=lambda _: TEXT).set_axis(range(width), axis=1)
+    cells.index = pd.RangeIndex(1, len(cells) + len(uneven) + 1).drop(list(uneven))
+    rows = {
+        number: next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+        for number, line in uneven.items()
+    }
+    if rows:
+        odd = pd.DataFrame([dict(enumerate(row)) for row in rows.values()], list(rows), dtype=TEXT)
+        cells = pd.concat([cells, odd]).sort_index().fillna("")
+    # The newline added above ends in an empty row, unless an open quote has swallowed it.
+    if any(cell.endswith("\n") for cell in cells.iloc[-1]) and not text.rstrip().endswith('"'):
+        raise InputError(f'A quote (") opened in row {cells.index[-1]} is never closed. Close it.')
+    if f'{delimiter} "' in text:
+        cells = cells.apply(lambda x: x.str.replace(r'^\s+"(.*)"\s*$', r"\1", regex=True))
+    cells = _trimmed(cells)
+    if not len(cells):
+        raise InputError("The file is empty.")
+    return Grid(cells, delimiter, {number: len(row) for number, row in rows.items()})
+
+
+def sheet_grids(path: Path, sheet: str | int | None) -> dict[str, Grid]:
+    """The chosen sheet of a workbook, or else all that have cells, by name."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        names = book.sheet_names
+        if isinstance(sheet, int) and 0 <= sheet < len(names):
+            sheet = names[sheet]
+        if sheet is not None and sheet not in names:
+            raise InputError(f"There is no sheet {sheet!r}. {suggestion(sheet, names)}")
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
+            for name in names
+            if sheet in (None, name)
+        }
+    except CalamineError as error:
+        raise InputError(f"It is not a readable workbook ({error}). Save it again.") from error
+    grids = {}
+    for name, rows in sheets.items():
+        texts = [list(map(_cell_text, row)) for row in rows]
+        cells = _trimmed(pd.DataFrame(texts, range(1, len(rows) + 1), dtype=TEXT))
+        if len(cells):
+            grids[name] = Grid(cells, None, {})
+    if not grids:
+        raise InputError("The workbook is empty.")
+    return grids
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+        return str(int(cell))
+    if isinstance(cell, float) and abs(cell) >= 1e15:  # spreadsheets keep only 15 digits
+        return f"{cell:.16E}"
+    return _normalised(str(cell))
+
+
+def _trimmed(cells: pd.DataFrame) -> pd.DataFrame:
+    """Without spaces around cells, empty columns, or rows that are empty or only a drawn line."""
+    cells = pd.DataFrame({k: column.str.strip() for k, column in cells.items()}, cells.index)
+    filled = (cells != "").to_numpy(bool)
+    used = filled.any(axis=1)
+    for at in {*np.flatnonzero(used)[:3], *np.flatnonzero(used)[-1:]}:
+        used[at] = not all(re.fullmatch(_RULE, cell) for cell in cells.iloc[at])
+    if not used.all() or not filled.any(axis=0).all():
+        cells = cells.loc[used, filled[used].any(axis=0)]
+    return cells.set_axis(range(cells.shape[1]), axis=1)

@@ -1,0 +1,205 @@
+"""`tk.read`: a network from files."""
+
+import csv
+import os
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tiekit import checks
+from tiekit.data import columns
+from tiekit.data.ids import shown
+from tiekit.data.network import Network
+from tiekit.data.nodes import split_nodes
+from tiekit.data.readers.graphml import read_graphml
+from tiekit.data.readers.grid import Grid, sheet_grids, text_grid
+from tiekit.data.readers.rfiles import read_r
+from tiekit.data.readers.tables import Options, dyad_table, named_row, node_table
+from tiekit.data.sources import Source
+from tiekit.errors import InputError
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_OTHER_FORMATS = (".gml", ".net", ".paj", ".gexf", ".dl", ".json", ".dta", ".sav", ".pkl", ".zip")
+
+
+def read(
+    edges: Any,
+    nodes: Any = None,
+    directed: bool | None = None,
+    value: Hashable | None = None,
+    missing: Any = None,
+    covariates: Mapping[str, Any] | None = None,
+    bipartite: Hashable | None = None,
+    impossible: Any = None,
+    *,
+    name: str | None = None,
+    sheet: str | int | None = None,
+    nodes_sheet: str | int | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    id: str | None = None,
+    header: bool | None = None,
+    encoding: str = "utf-8",
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    na: Sequence[str] | None = None,
+) -> Network:
+    """Read a network. The arguments are those of `Network`, and each table may be a file.
+
+    Files may be delimited text, Excel or OpenDocument workbooks, Parquet, GraphML, or R's .rda,
+    .RData and .rds.
+
+    Args:
+        name: The object to take from an R file that holds several.
+        sheet, nodes_sheet: The sheets of a workbook that hold the ties and the nodes.
+        source, target, id: The columns with the ids, if their names are unusual.
+        header: Whether an edge list's first row is a header, if that is unclear.
+        encoding, delimiter, decimal: How text files are written, if that is unclear.
+        na: Texts that mark a missing attribute, besides an empty cell.
+    """
+    if (source is None) != (target is None):
+        raise InputError("Give both source= and target=, or neither.")
+    if decimal is not None:
+        checks.choice("decimal", decimal, (".", ","))
+    na = na if na is None else [na] if isinstance(na, str) else list(map(str, na))
+    options = Options(source, target, id, header, encoding, delimiter, decimal, na)
+    edge_content = _load(edges, options, name, sheet)
+    if nodes is None and (nodes_sheet is not None or _has_node_sheet(edge_content, options)):
+        nodes = edges
+    if _is_path(nodes) or id is not None:
+        content = _load(nodes, options, None, nodes_sheet)
+        with _reading(nodes):
+            nodes = _nodes(content, options)
+    ids = nodes.index if isinstance(nodes, pd.DataFrame) and nodes.index.name == "id" else None
+    if ids is None and nodes is not None and not isinstance(nodes, pd.DataFrame | Iterator):
+        ids = split_nodes(nodes)[0]
+
+    def other(given: Any) -> Any:
+        content = _load(given, options)
+        if isinstance(content, Source):
+            return Network(content)
+        return _dyads(given, content, options, ids, bool(bipartite), adjacency=False)
+
+    if isinstance(covariates, Mapping):
+        covariates = {key: other(table) for key, table in covariates.items()}
+    edges = _dyads(edges, edge_content, options, ids, bool(bipartite), adjacency=True)
+    return Network(
+        edges, nodes, directed, value, other(missing), covariates, bipartite, other(impossible)
+    )
+
+
+def _dyads(
+    given: Any,
+    content: Any,
+    options: Options,
+    ids: pd.Index | None,
+    two_mode: bool,
+    adjacency: bool,
+) -> Any:
+    """The content of a file of dyads, in a form that `Network` accepts."""
+    with _reading(given):
+        if _are_grids(content):
+            grid = _pick(content, options.ends, "sheet")
+            return dyad_table(grid, options, ids, two_mode, adjacency)
+        if isinstance(content, pd.DataFrame) and options.source is not None and adjacency:
+            ends = {
+                role: content[columns.require_column(content, name, "the table")]
+                for role, name in (("source", options.source), ("target", options.target))
+            }
+            return content.drop(columns=[end.name for end in ends.values()]).assign(**ends)
+        return content
+
+
+def _are_grids(content: object) -> bool:
+    return isinstance(content, dict) and any(isinstance(x, Grid) for x in content.values())
+
+
+def _is_path(given: object) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+@contextmanager
+def _reading(given: Any) -> Iterator[None]:
+    """Put the file's name on every error."""
+    if not _is_path(given):
+        yield
+        return
+    import pyarrow as pa
+
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{given}: {error}") from error
+    except (OSError, csv.Error, pa.ArrowException) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {given}: {reason}. Check the file and its type.") from error
+
+
+def _load(
+    given: Any, options: Options, name: str | None = None, sheet: str | int | None = None
+) -> Any:
+    """A file's content: grids by sheet name, a table, or a whole network. Others pass through."""
+    if not _is_path(given):
+        return given
+    with _reading(given):
+        path = Path(given).expanduser()
+        suffix = path.suffix.lower()
+        if not path.is_file():
+            raise InputError(
+                "It is a folder. Name a file."
+                if path.is_dir()
+                else f"There is no such file. Paths start from {Path.cwd()}."
+            )
+        if suffix in _WORKBOOKS:
+            return sheet_grids(path, sheet)
+        if suffix in (".parquet", ".pq"):
+            return pd.read_parquet(path)
+        if suffix in (".graphml", ".xml"):
+            return read_graphml(path)
+        if suffix in (".rda", ".rdata", ".rds"):
+            return read_r(path, name)
+        if suffix in _OTHER_FORMATS:
+            raise InputError(
+                f"tiekit does not read {suffix} files. Load it with pandas, networkx or igraph "
+                "and pass the result to tk.Network."
+            )
+        return {"": text_grid(path, options.encoding, options.delimiter)}
+
+
+def _sheets_with(grids: dict[str, Grid], recognise: Any) -> list[str]:
+    return [name for name, grid in grids.items() if named_row(grid, recognise) is not None]
+
+
+def _node_sheets(grids: dict[str, Grid], options: Options) -> dict[str, Grid]:
+    ties = _sheets_with(grids, options.ends)
+    return {
+        name: grids[name] for name in _sheets_with(grids, options.id_column) if name not in ties
+    }
+
+
+def _has_node_sheet(content: Any, options: Options) -> bool:
+    """Whether a workbook holds a node table beside its edge list."""
+    several = _are_grids(content) and len(content) > 1
+    return several and bool(_sheets_with(content, options.ends) and _node_sheets(content, options))
+
+
+def _pick(grids: dict[str, Grid], recognise: Any, argument: str) -> Grid:
+    names = list(grids) if len(grids) == 1 else _sheets_with(grids, recognise)
+    if len(names) != 1:
+        raise InputError(f"It has the sheets {shown(grids)}. Choose one with {argument}=.")
+    return grids[names[0]]
+
+
+def _nodes(content: Any, options: Options) -> Any:
+    if _are_grids(content):
+        grids = content if len(content) == 1 else _node_sheets(content, options) or content
+        return node_table(_pick(grids, options.id_column, "nodes_sheet"), options)
+    if isinstance(content, Source):
+        return content.nodes.rename_axis("id")
+    if isinstance(content, pd.DataFrame) and options.id is not None:
+        column = columns.require_column(content, options.id, "the node table")
+        return content.set_index(column).rename_axis("id")
+    return content

@@ -1,0 +1,71 @@
+"""Graph objects of other libraries, taken apart into the tables that a Network is built from."""
+
+import sys
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit.data.ids import as_index
+from tiekit.data.layouts import Rows
+from tiekit.data.nodes import NodeSet, split_nodes
+
+
+@dataclass
+class Source:
+    """A whole network from a graph object or a file, which states its own nodes and direction."""
+
+    edges: Rows
+    nodes: pd.DataFrame
+    directed: bool
+    missing: Rows | None = None
+    bipartite: Hashable | None = None
+    covariates: dict[str, Any] = field(default_factory=dict)
+
+    def nodes_with(self, attributes: Any) -> pd.DataFrame:
+        """The graph's node table, with the attributes of a further table joined by id."""
+        if attributes is None:
+            return self.nodes.rename_axis("id")
+        return NodeSet(*split_nodes(self.nodes, indexed=True)).joined(attributes)
+
+
+def source_of(graph: Any) -> Source | None:
+    """The tables of a networkx or igraph graph; None for anything else."""
+    if isinstance(graph, Source):
+        return graph
+    if isinstance(graph, getattr(sys.modules.get("networkx"), "Graph", ())):
+        return _from_networkx(graph)
+    if isinstance(graph, getattr(sys.modules.get("igraph"), "Graph", ())):
+        return _from_igraph(graph)
+    return None
+
+
+def edge_rows(tails: Any, heads: Any, attributes: pd.DataFrame) -> Rows:
+    """A graph's edges. Graph libraries count an edge that has no weight as 1."""
+    others = {name: attributes[name] for name in attributes.columns}
+    if "weight" in others:
+        others["weight"] = others["weight"].where(others["weight"].notna(), 1).infer_objects()
+    return Rows(as_index(tails), as_index(heads), others, are_ties=True)
+
+
+def _from_networkx(graph: Any) -> Source:
+    nodes = pd.DataFrame([data for _, data in graph.nodes(data=True)], as_index(list(graph)))
+    tails, heads, data = list(zip(*graph.edges(data=True), strict=True)) or ((), (), ())
+    attributes = pd.DataFrame(list(data) if any(data) else None)
+    return Source(edge_rows(tails, heads, attributes), nodes, graph.is_directed())
+
+
+def _from_igraph(graph: Any) -> Source:
+    nodes = pd.DataFrame(
+        {name: graph.vs[name] for name in graph.vs.attributes()}, pd.RangeIndex(graph.vcount())
+    )
+    for name in ("id", "_nx_name", "name"):
+        if name in nodes and nodes[name].is_unique and not nodes[name].hasnans:
+            nodes.index = as_index(nodes.pop(name))
+            break
+    ends = np.array(graph.get_edgelist(), np.int64).reshape(-1, 2)
+    attributes = pd.DataFrame({name: graph.es[name] for name in graph.es.attributes()})
+    edges = edge_rows(nodes.index[ends[:, 0]], nodes.index[ends[:, 1]], attributes)
+    return Source(edges, nodes, graph.is_directed())
