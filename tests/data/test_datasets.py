@@ -11,6 +11,7 @@ import pytest
 import reference_data
 import tiekit as tk
 from tiekit.datasets import loading
+from tiekit.datasets.make_school import MODEL
 
 R_FILE = Path(__file__).parent / "statnet.rda"
 DOWNLOADED = [name for name in tk.datasets.names() if name != "school"]
@@ -90,3 +91,12 @@ def test_originals_equal_the_reference_tables(shared, name):
     nodes = expected.nodes.set_index("name").rename_axis("id") if name == "zach" else expected.nodes
     pd.testing.assert_frame_equal(net.nodes, nodes, check_like=True)
     assert tk.datasets.info(name).citation
+
+
+def test_the_school_is_a_typical_draw_of_its_model():
+    net, formula = tk.datasets.load("school"), " + ".join(MODEL)
+    assert (net.n, list(net.nodes)) == (200, ["grade", "sex", "club", "score"])
+    dense = net.with_ties([(i, j) for j in range(200) for i in range(max(0, j - 20), j)])
+    draws = tk.simulate(dense, formula, list(MODEL.values()), draws=200, seed=1).statistics
+    assert ((tk.statistics(net, formula) - draws.mean()).abs() < 2.5 * draws.std()).all()
+    assert draws.edges.std() < 0.15 * draws.edges.mean()
