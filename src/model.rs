@@ -37,6 +37,12 @@ impl Bounds {
         self.most.iter().any(Option::is_some)
     }
 
+    /// Whether a node of this degree may gain a tie.
+    #[inline(always)]
+    pub fn has_room(&self, node: Node, side: Side, degree: usize) -> bool {
+        self.most[side as usize].as_ref().is_none_or(|most| degree < most[node as usize] as usize)
+    }
+
     #[inline(always)]
     pub fn allows(&self, node: Node, side: Side, degree: usize) -> bool {
         let (node, side) = (node as usize, side as usize);

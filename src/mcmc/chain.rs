@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use super::Target;
 use super::guide::Guide;
-use super::mixture::Mixture;
-use super::moves::{Move, menu};
+use super::menu::{Menu, Move};
 use super::picker::Picker;
 use crate::dyads::ceiling::Ceiling;
 use crate::error::Result;
@@ -17,14 +16,18 @@ use crate::stats::State;
 use crate::stats::dyadic::{Dyadic, DyadicSum, Entry};
 use crate::stats::probe::Probe;
 
+/// Rejecting now and then keeps a chain from cycling where every toggle would be accepted.
+const MOST_ACCEPTED: f64 = 0.998;
+
 #[derive(Clone)]
 pub struct Chain {
     pub state: State,
     pub rng: Rng,
     pub(super) probe: Probe,
     pub(super) picker: Picker,
-    menu: Mixture<Move>,
+    menu: Menu,
     bounded: bool,
+    removing: bool,
     /// The log-odds that crossing a barrier costs.
     pub(super) penalty: f64,
 }
@@ -60,12 +63,13 @@ impl Chain {
         let state = State::new(kernels, kernels.nodes, &ordered, control)?;
         let guide = guide(model, &vec![0.0; kernels.dyadic.width + 1], &state, frozen_ties);
         Ok(Self {
-            state,
             rng,
             probe: Probe::new(kernels.sides()),
-            picker: Picker::new(model, guide, frozen_ties),
-            menu: menu(model),
+            picker: Picker::new(model, &state.graph, guide, frozen_ties),
+            menu: Menu::new(model),
             penalty: 12.0,
+            removing: false,
+            state,
             bounded: model.bounds.has_least() || model.bounds.has_most(),
         })
     }
@@ -79,13 +83,13 @@ impl Chain {
     pub fn tune(&mut self, target: &Target) {
         let frozen_ties = self.picker.frozen_ties;
         self.picker.guide = guide(target.model, &target.weights.dyadic, &self.state, frozen_ties);
-        self.picker.mixture.adapt();
+        self.picker.adapt(target.model, &self.state.graph, &mut self.probe);
         self.menu.adapt();
     }
 
     /// Makes proposals, stopping early if the graph outgrows the target's limit.
     pub fn run(&mut self, target: &Target, proposals: u64, control: &Control) -> Result<()> {
-        let only_toggles = matches!(&self.menu.ways[..], [way] if way.kind == Move::Toggle);
+        let only_toggles = self.menu.only_toggles();
         for _ in 0..proposals {
             control.check()?;
             if self.state.graph.tie_count() > target.most_ties {
@@ -104,29 +108,50 @@ impl Chain {
         Ok(())
     }
 
+    /// Adds ties for as long as that is accepted, then removes them likewise. Such a lifted chain
+    /// keeps its law, but crosses the range of edge counts faster than a random walk does.
     #[inline(always)]
     fn try_toggle(&mut self, target: &Target) -> bool {
-        let (model, graph) = (target.model, &self.state.graph);
-        let (index, way) = self.picker.mixture.pick(&mut self.rng);
-        let Some((pair, tie)) = self.picker.pick(way, model, graph, &mut self.rng) else {
-            return false;
+        let accepted = if self.removing {
+            self.try_one::<true>(target)
+        } else {
+            self.try_one::<false>(target)
         };
-        let present = usize::from(tie.is_some());
+        self.removing ^= !accepted;
+        accepted
+    }
+
+    #[inline(always)]
+    fn try_one<const REMOVING: bool>(&mut self, target: &Target) -> bool {
+        let (model, graph) = (target.model, &self.state.graph);
+        let picked = if REMOVING {
+            self.picker
+                .free_tie(graph, &mut self.rng)
+                .map(|tie| (graph.pair(tie as usize), Some(tie)))
+        } else {
+            self.picker.birth(model, graph, &mut self.rng).map(|pair| (pair, None))
+        };
+        let Some((pair, tie)) = picked else { return false };
         let stays_in_bounds = |end: usize| {
             let (node, side) = (pair[end], Side::BOTH[end]);
-            model.bounds.allows(node, side, graph.degree(node, side) + 1 - 2 * present)
+            model.bounds.allows(
+                node,
+                side,
+                graph.degree(node, side) + 1 - 2 * usize::from(REMOVING),
+            )
         };
         if self.bounded && !(stays_in_bounds(0) & stays_in_bounds(1)) {
             return false;
         }
         self.probe.look(graph, pair, tie);
-        let log_odds = self.state.log_odds(&model.kernels, &target.weights, &self.probe);
-        let chances = self.picker.chances(graph, &self.probe);
-        let gain = (1.0 - 2.0 * present as f64) * log_odds;
-        let accepted = self.rng.unit() * chances[present] < gain.exp() * chances[1 - present];
+        let odds = self.state.log_odds(&model.kernels, &target.weights, &self.probe).exp();
+        let balance = self.picker.balance(model, graph, &self.probe);
+        let (gain, loss) = if REMOVING { (balance, odds) } else { (odds, balance) };
+        let draw = self.rng.unit() / MOST_ACCEPTED;
+        let accepted = (draw < 1.0) & (draw * loss < gain);
         if accepted {
-            self.picker.mixture.credit(index);
             self.state.toggle(&model.kernels, &self.probe);
+            self.picker.follow(model, &self.state.graph, pair);
         }
         accepted
     }

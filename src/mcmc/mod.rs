@@ -3,8 +3,10 @@
 mod alias;
 mod chain;
 mod guide;
+mod menu;
 mod mixture;
 mod moves;
+mod open;
 mod picker;
 mod record;
 

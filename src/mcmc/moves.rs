@@ -2,71 +2,15 @@
 
 use smallvec::SmallVec;
 
+use super::Target;
 use super::chain::Chain;
-use super::mixture::Mixture;
+use super::menu::{Move, basic};
 use super::picker::oriented;
-use super::{Target, knob};
 use crate::graph::{Node, Pair, Side};
-use crate::model::{Conserved, Model};
 use crate::random::Draw;
 
 /// The chance that a rotation or a compound move is one step longer still.
 const LONGER: f64 = 0.3;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Move {
-    Toggle,
-    /// Adds a tie and removes any other.
-    Shift,
-    /// Adds a tie and removes another that its tail sends (`Out`) or that its head receives (`In`).
-    Rewire(Side),
-    /// Adds a likely tie and changes three more to restore every degree.
-    Swap,
-    /// Passes the heads of two or more random ties round. Any two graphs with the same degrees
-    /// differ by such alternating cycles, whichever dyads are frozen.
-    Rotate,
-    /// Reverses a directed triangle: a rotation that random ties would seldom hit.
-    Reverse,
-    /// Several basic moves with degree bounds checked only at the end, so that the bounds cannot
-    /// cut off graphs that the basic move reaches.
-    Compound,
-}
-
-/// The move that reaches every graph when there are no degree bounds.
-fn basic(conserved: Conserved) -> Move {
-    match conserved {
-        Conserved::Nothing => Move::Toggle,
-        Conserved::Edges => Move::Shift,
-        Conserved::DegreesOn(side) => Move::Rewire(side),
-        Conserved::Degrees => Move::Rotate,
-    }
-}
-
-pub fn menu(model: &Model) -> Mixture<Move> {
-    let (bounds, directed) = (&model.bounds, model.kernels.directed);
-    let mut moves = vec![(basic(model.conserved), 1.0)];
-    let bounded = bounds.has_least() || bounds.has_most();
-    if model.conserved == Conserved::Degrees {
-        moves.push((Move::Swap, knob("SWAP", 2.0)));
-    } else if bounded {
-        // Toggles under one kind of bound reach everything through the empty or the complete graph.
-        let toggles_suffice =
-            model.conserved == Conserved::Nothing && bounds.has_least() != bounds.has_most();
-        let share = if toggles_suffice { knob("AID", 0.01) } else { 0.2 };
-        moves.push((Move::Swap, share));
-        if matches!(model.conserved, Conserved::Nothing | Conserved::Edges) {
-            moves.extend(Side::BOTH.map(|side| (Move::Rewire(side), share)));
-        }
-        if toggles_suffice {
-            return Mixture::new(moves);
-        }
-        moves.extend([(Move::Rotate, share), (Move::Compound, share)]);
-    }
-    if directed && moves.len() > 1 {
-        moves.push((Move::Reverse, 0.1));
-    }
-    Mixture::new(moves)
-}
 
 /// A move under way. Its latest toggle is only probed, so that rejecting it is free.
 #[derive(Default)]
@@ -76,7 +20,6 @@ struct Draft {
     log_odds: f64,
     /// The chance of proposing the way back over that of proposing this move.
     hastings: f64,
-    picks: SmallVec<[usize; 4]>,
 }
 
 impl Chain {
@@ -92,9 +35,7 @@ impl Chain {
             accepted =
                 ends.all(|(&node, side)| bounds.allows(node, side, graph.degree(node, side)));
         }
-        if accepted {
-            draft.picks.iter().for_each(|&way| self.picker.mixture.credit(way));
-        } else {
+        if !accepted {
             for &pair in draft.toggled.iter().rev() {
                 self.probe.look_up(&self.state.graph, pair);
                 self.apply(target);
@@ -107,18 +48,19 @@ impl Chain {
         self.settle(target, draft);
         match kind {
             Move::Toggle => {
-                let (pair, tied) = self.pick(target, draft)?;
+                let tied = self.rng.below(2) == 1;
+                let pair = if tied { self.free_tie()? } else { self.birth(target)? };
                 self.stage(pair, tied, target, draft)?;
-                let chances = self.picker.chances(&self.state.graph, &self.probe);
-                draft.hastings *= chances[usize::from(!tied)] / chances[usize::from(tied)];
+                let balance = self.picker.balance(target.model, &self.state.graph, &self.probe);
+                draft.hastings *= if tied { balance } else { 1.0 / balance };
             }
             Move::Shift => {
-                let (new, _) = self.pick(target, draft)?;
+                let new = self.birth(target)?;
                 let old = self.free_tie()?;
                 self.exchange(new, &[], old, target, draft)?;
             }
             Move::Rewire(side) => {
-                let (new, _) = self.pick(target, draft)?;
+                let new = self.birth(target)?;
                 let end =
                     if self.state.graph.directed() { side as usize } else { self.rng.below(2) };
                 let mut old = new;
@@ -126,14 +68,14 @@ impl Chain {
                 self.exchange(new, &[], old, target, draft)?;
             }
             Move::Swap => {
-                let (mut new, tied) = self.pick(target, draft)?;
+                let mut new = self.birth(target)?;
                 if !self.state.graph.directed() && self.rng.below(2) == 1 {
                     new.reverse();
                 }
                 let [a, d] = new;
                 let (b, c) = (self.neighbour(a, Side::Out)?, self.neighbour(d, Side::In)?);
                 let graph = &self.state.graph;
-                if tied || b == c || graph.has(c, b) {
+                if b == c || graph.has(c, b) {
                     return None;
                 }
                 draft.hastings *=
@@ -174,12 +116,12 @@ impl Chain {
         draft: &mut Draft,
     ) -> Option<()> {
         self.stage(new, false, target, draft)?;
-        draft.hastings /= self.picker.chances(&self.state.graph, &self.probe)[0];
+        draft.hastings /= self.picker.chance(target.model, &self.state.graph, &self.probe);
         for &(pair, tied) in between {
             self.stage(pair, tied, target, draft)?;
         }
         self.stage(old, true, target, draft)?;
-        draft.hastings *= self.picker.chances(&self.state.graph, &self.probe)[0];
+        draft.hastings *= self.picker.chance(target.model, &self.state.graph, &self.probe);
         Some(())
     }
 
@@ -194,11 +136,8 @@ impl Chain {
         })
     }
 
-    fn pick(&mut self, target: &Target, draft: &mut Draft) -> Option<(Pair, bool)> {
-        let (index, way) = self.picker.mixture.pick(&mut self.rng);
-        draft.picks.push(index);
-        let (pair, tie) = self.picker.pick(way, target.model, &self.state.graph, &mut self.rng)?;
-        Some((pair, tie.is_some()))
+    fn birth(&mut self, target: &Target) -> Option<Pair> {
+        self.picker.birth(target.model, &self.state.graph, &mut self.rng)
     }
 
     fn free_tie(&mut self) -> Option<Pair> {
@@ -241,5 +180,6 @@ impl Chain {
     #[inline(never)]
     fn apply(&mut self, target: &Target) {
         self.state.toggle(&target.model.kernels, &self.probe);
+        self.picker.follow(target.model, &self.state.graph, self.probe.pair);
     }
 }

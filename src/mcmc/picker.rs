@@ -1,36 +1,46 @@
-//! Ways to pick a dyad to toggle, and the chance that they pick a given one.
+//! Ways to pick a dyad to tie, and the chance that they pick a given one.
+//!
+//! Ties to remove are picked uniformly, so the best chance for a new tie is in proportion to its
+//! odds. Each way imitates one source of high odds.
 
 use std::sync::Arc;
 
 use super::guide::Guide;
 use super::knob;
 use super::mixture::Mixture;
+use super::open::OpenNodes;
 use crate::graph::{Graph, Node, Pair, Side, TieId};
 use crate::model::{Conserved, Model};
 use crate::random::{Draw, Rng};
 use crate::stats::census::Census;
 use crate::stats::probe::{Probe, Sides};
 
+const TIES_TO_ADAPT_ON: usize = 600;
+/// Every way keeps this weight, in case the graph moves on to need it.
+const LEAST_WEIGHT: f64 = 0.01;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Pick {
+pub enum Way {
     /// A dyad that the covariates make likely.
     Guided,
-    /// A free tie.
-    Tie,
     /// The ends of a two-path of this shape.
     Closing(Sides),
     /// The reverse of a tie.
     Returning,
-    /// An end of a tie and any node, which follows degrees as they grow.
+    /// The tail of one tie and the head of another, which follows degrees as they grow.
     Popular,
+    /// Two nodes below their greatest degree.
+    Open,
 }
 
 #[derive(Clone)]
 pub struct Picker {
-    pub mixture: Mixture<Pick>,
+    pub mixture: Mixture<Way>,
     pub guide: Arc<Guide>,
     /// The graph's first ties are the frozen ones, and stay so because none is ever removed.
     pub frozen_ties: usize,
+    /// Possible tails and, if directed, heads; empty without greatest degrees.
+    open: Vec<OpenNodes>,
 }
 
 /// A tie's ends, from the node that has it on `side`; either way round if undirected.
@@ -52,92 +62,153 @@ fn tail_is_candidate(sides: Sides) -> usize {
     usize::from(sides[0] == sides[1])
 }
 
+/// Counts convert faster as signed numbers.
+#[inline(always)]
+fn real(count: usize) -> f64 {
+    count as i64 as f64
+}
+
 impl Picker {
-    pub fn new(model: &Model, guide: Arc<Guide>, frozen_ties: usize) -> Self {
+    pub fn new(model: &Model, graph: &Graph, guide: Arc<Guide>, frozen_ties: usize) -> Self {
         let kernels = &model.kernels;
         let uses = |test: fn(&Census) -> bool| kernels.censuses.iter().any(test);
-        let mut ways = vec![(Pick::Guided, 1.0)];
-        if model.conserved == Conserved::Nothing {
-            ways.push((Pick::Tie, knob("TIE", 1.0)));
-        }
-        let shapes = kernels.sides();
-        ways.extend(
-            shapes
-                .iter()
-                .map(|&sides| (Pick::Closing(sides), knob("CLOSE", 2.0) / shapes.len() as f64)),
-        );
+        let mut ways = vec![Way::Guided];
+        ways.extend(kernels.sides().into_iter().map(Way::Closing));
         if kernels.directed && uses(|c| matches!(c, Census::Reciprocity | Census::Triads)) {
-            ways.push((Pick::Returning, knob("RET", 1.0)));
+            ways.push(Way::Returning);
         }
-        if knob("POP", 0.0) > 0.0
+        if knob("POP", 1.0) > 0.0
             && model.conserved != Conserved::Degrees
             && uses(|c| matches!(c, Census::Degrees(_)))
         {
-            ways.push((Pick::Popular, knob("POP", 0.0)));
+            ways.push(Way::Popular);
         }
-        Self { mixture: Mixture::new(ways), guide, frozen_ties }
+        let mut open = Vec::new();
+        if model.bounds.has_most() {
+            ways.push(Way::Open);
+            open.resize(1 + usize::from(kernels.directed), OpenNodes::new(kernels.nodes));
+        }
+        let weights = vec![1.0; ways.len()];
+        let mut picker = Self { mixture: Mixture::new(ways, &weights), guide, frozen_ties, open };
+        (0..kernels.nodes as Node).for_each(|node| picker.follow(model, graph, [node; 2]));
+        picker
     }
 
-    /// A free dyad and its tie, or nothing if this way led to no such dyad.
+    /// Takes note that this dyad was toggled.
     #[inline(always)]
-    pub fn pick(
-        &self,
-        way: Pick,
-        model: &Model,
-        graph: &Graph,
-        rng: &mut Rng,
-    ) -> Option<(Pair, Option<TieId>)> {
-        let [a, b] = match way {
-            Pick::Guided => self.guide.pick(rng),
-            Pick::Tie => {
-                let tie = self.frozen_ties + rng.below(graph.tie_count() - self.frozen_ties);
-                return (tie < graph.tie_count()).then(|| (graph.pair(tie), Some(tie as TieId)));
-            }
-            Pick::Closing(sides) => {
+    pub fn follow(&mut self, model: &Model, graph: &Graph, pair: Pair) {
+        let Some(last) = self.open.len().checked_sub(1) else { return };
+        for (end, side) in Side::BOTH.into_iter().enumerate() {
+            let has_room = model.bounds.has_room(pair[end], side, graph.degree(pair[end], side));
+            self.open[end.min(last)].set(pair[end], has_room);
+        }
+    }
+
+    #[inline(always)]
+    pub fn free_tie(&self, graph: &Graph, rng: &mut Rng) -> Option<TieId> {
+        let tie = self.frozen_ties + rng.below(graph.tie_count() - self.frozen_ties);
+        (tie < graph.tie_count()).then_some(tie as TieId)
+    }
+
+    /// A free dyad without a tie, or nothing if the chosen way led to none.
+    #[inline(always)]
+    pub fn birth(&self, model: &Model, graph: &Graph, rng: &mut Rng) -> Option<Pair> {
+        let [a, b] = match self.mixture.kinds[self.mixture.pick(rng)] {
+            Way::Guided => self.guide.pick(rng),
+            Way::Closing(sides) => {
                 let [tail, middle] = oriented(graph, 0, sides[0], rng)?;
                 let links = graph.links(middle, sides[1].opposite());
                 let last = links.last()?.node;
                 let head = links[rng.below(links.len() - tail_is_candidate(sides))].node;
-                [tail, if head == tail && sides[0] == sides[1] { last } else { head }]
+                [tail, if (head == tail) & (sides[0] == sides[1]) { last } else { head }]
             }
-            Pick::Returning => oriented(graph, 0, Side::In, rng)?,
-            Pick::Popular => {
-                let side = rng.below(2);
-                let mut ends = [rng.below(graph.nodes()) as Node; 2];
-                ends[side] = oriented(graph, 0, Side::BOTH[side], rng)?[0];
-                ends
+            Way::Returning => oriented(graph, 0, Side::In, rng)?,
+            Way::Popular => {
+                [oriented(graph, 0, Side::Out, rng)?[0], oriented(graph, 0, Side::In, rng)?[0]]
             }
+            Way::Open => [self.open[0].pick(rng)?, self.open[self.open.len() - 1].pick(rng)?],
         };
         let pair = graph.dyad(a, b);
-        (a != b && model.is_free(pair)).then(|| (pair, graph.find(a, Side::Out, b)))
+        ((a != b) & !graph.has(a, b) && model.is_free(pair)).then_some(pair)
     }
 
-    /// The chance that the mixture picks the probed dyad when it is not tied, and when it is.
+    /// The chance that one way picks the probed dyad, in the graph without that tie.
     #[inline(always)]
-    pub fn chances(&self, graph: &Graph, probe: &Probe) -> [f64; 2] {
-        let [tail, head] = probe.pair;
-        let others = graph.tie_count() - probe.present();
-        // Parts that hold in both states, that are shared among the ties, and that need the tie.
-        let (mut fixed, mut per_tie, mut if_tied) = (0.0, 0.0, 0.0);
-        for way in &self.mixture.ways {
-            match way.kind {
-                Pick::Guided => fixed += way.chance * self.guide.chance(probe.pair),
-                Pick::Tie => if_tied += way.chance / (others + 1 - self.frozen_ties) as f64,
-                Pick::Closing(sides) => {
-                    for wedge in probe.wedges(sides) {
-                        let heads = graph.degree(wedge.node, sides[1].opposite());
-                        per_tie += way.chance / (heads - tail_is_candidate(sides)) as f64;
-                    }
-                }
-                Pick::Returning => per_tie += way.chance * f64::from(graph.has(head, tail)),
-                Pick::Popular => {
-                    let per_end = way.chance / (2 * graph.nodes()) as f64;
-                    let ends = graph.degree(tail, Side::Out) + graph.degree(head, Side::In);
-                    per_tie += per_end * (ends - 2 * probe.present()) as f64;
-                    if_tied += per_end * 2.0 / (others + 1) as f64;
-                }
+    fn chance_by(&self, way: Way, model: &Model, graph: &Graph, probe: &Probe) -> f64 {
+        let ([tail, head], present) = (probe.pair, probe.present());
+        let ties = real((graph.tie_count() - present).max(1));
+        let orders = if graph.directed() { 1.0 } else { 2.0 };
+        match way {
+            Way::Guided => self.guide.chance(probe.pair),
+            Way::Closing(sides) => {
+                let heads =
+                    |node| graph.degree(node, sides[1].opposite()) - tail_is_candidate(sides);
+                probe.wedges(sides).iter().map(|wedge| 1.0 / (ties * real(heads(wedge.node)))).sum()
+            }
+            Way::Returning => f64::from(graph.has(head, tail)) / ties,
+            Way::Popular => {
+                let degrees = [graph.degree(tail, Side::Out), graph.degree(head, Side::In)];
+                real((degrees[0] - present) * (degrees[1] - present)) / (orders * ties * ties)
+            }
+            Way::Open => {
+                let lists = [&self.open[0], &self.open[self.open.len() - 1]];
+                let [(tail_open, tail_opens), (head_open, head_opens)] = [0, 1].map(|end| {
+                    let (node, side) = (probe.pair[end], Side::BOTH[end]);
+                    let open =
+                        model.bounds.has_room(node, side, graph.degree(node, side) - present);
+                    (open, usize::from(open & !lists[end].contains(node)))
+                });
+                let shared = usize::from(!graph.directed());
+                let tails = lists[0].count + tail_opens + shared * head_opens;
+                let heads = lists[1].count + head_opens + shared * tail_opens;
+                f64::from(tail_open & head_open) * orders / real((tails * heads).max(1))
             }
         }
-        [fixed + per_tie / others.max(1) as f64, fixed + per_tie / (others + 1) as f64 + if_tied]
+    }
+
+    /// The chance that `birth` picks the probed dyad, in the graph without that tie.
+    #[inline(always)]
+    pub fn chance(&self, model: &Model, graph: &Graph, probe: &Probe) -> f64 {
+        let mut sum = 0.0;
+        for (&way, share) in self.mixture.kinds.iter().zip(&self.mixture.chances) {
+            sum += share * self.chance_by(way, model, graph, probe);
+        }
+        sum
+    }
+
+    /// The chance of proposing to add the probed tie over that of proposing to remove it.
+    #[inline(always)]
+    pub fn balance(&self, model: &Model, graph: &Graph, probe: &Probe) -> f64 {
+        self.chance(model, graph, probe)
+            * real(graph.tie_count() + 1 - probe.present() - self.frozen_ties)
+    }
+
+    /// Weighs the ways by how well they explain the ties that the graph has, which in equilibrium
+    /// are a sample in proportion to the odds. These are steps of the EM algorithm.
+    pub fn adapt(&mut self, model: &Model, graph: &Graph, probe: &mut Probe) {
+        let stride = (graph.tie_count() - self.frozen_ties) / TIES_TO_ADAPT_ON + 1;
+        let mut chances = Vec::new();
+        for tie in (self.frozen_ties..graph.tie_count()).step_by(stride) {
+            probe.look(graph, graph.pair(tie), Some(tie as TieId));
+            chances.extend(
+                self.mixture.kinds.iter().map(|&way| self.chance_by(way, model, graph, probe)),
+            );
+        }
+        for _ in 0..knob("EM", 8.0) as usize {
+            let shares = &self.mixture.chances;
+            let floor = 1.0 + LEAST_WEIGHT * real(chances.len() / shares.len());
+            let mut weights = vec![floor; shares.len()];
+            for tie in chances.chunks(shares.len()) {
+                let parts = || tie.iter().zip(shares).map(|(chance, share)| chance * share);
+                let total = parts().sum::<f64>().max(f64::MIN_POSITIVE);
+                weights.iter_mut().zip(parts()).for_each(|(weight, part)| *weight += part / total);
+            }
+            for (w, k) in weights.iter_mut().zip(&self.mixture.kinds) {
+                if matches!(k, Way::Closing(_)) {
+                    *w *= knob("CLOSE", 1.0)
+                }
+            }
+            self.mixture.set_weights(&weights);
+        }
     }
 }

@@ -84,7 +84,7 @@ class Chains:
     ) -> Sample:
         """`draws` from each chain. With `tune` the proposals first adapt, which is for warm-up."""
         limit = self.most_ties or self._ties_that_fit()
-        weights, watched = self.model.weights(coef), monitor and monitor.core
+        weights, watched = self.model.weights(coef), monitor.core if monitor else None
         sample = Sample.of(
             *self._core.sample(
                 weights, limit, tune, draws, interval, keep_ties, watched, self.runner
@@ -122,7 +122,7 @@ def draw_independent(
             f"Drawing networks of up to {ties:,.0f} ties",
             "Check the coefficients, ask for fewer draws, or pass keep_networks=False.",
         )
-    watched = monitor and monitor.core
+    watched = monitor.core if monitor else None
     return Sample.of(
         *model.core.draw_independent(net.ties, weights, draws, seed, keep_ties, watched, runner)
     )

@@ -1,0 +1,38 @@
+"""Runs a job in ergmx or R's ergm, on one thread, and returns its result and CPU-bound time.
+
+Set ERGMX_PYTHON to a Python with ergmx, igraph and pandas, and RSCRIPT to an Rscript with ergm and
+jsonlite. A peer whose variable is unset is left out.
+"""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).parent
+ONE_THREAD = {"RAYON_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+COMMANDS = {
+    name: [os.environ[variable], str(HERE / script)]
+    for name, variable, script in [
+        ("ergmx", "ERGMX_PYTHON", "in_ergmx.py"),
+        ("ergm", "RSCRIPT", "in_ergm.R"),
+    ]
+    if variable in os.environ
+}
+
+
+def run(peer, net, **job):
+    """The job's `task` is "simulate", "fit" or "gof"; the result has `seconds` and `values`."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        net.nodes.assign(position=range(net.n)).to_csv(folder / "nodes.csv", index=False)
+        lines = ["tail,head", *(f"{tail},{head}" for tail, head in net.ties.tolist())]
+        (folder / "ties.csv").write_text("\n".join(lines) + "\n")
+        (folder / "job.json").write_text(json.dumps({"directed": net.directed, **job}))
+        done = subprocess.run(
+            COMMANDS[peer], cwd=folder, env=os.environ | ONE_THREAD, capture_output=True, text=True
+        )
+        if done.returncode:
+            raise RuntimeError(f"{peer} failed: {done.stderr[-600:]}")
+        return json.loads((folder / "result.json").read_text())

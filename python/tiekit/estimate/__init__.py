@@ -1,0 +1,1 @@
+"""Estimating coefficients. Nothing here knows what kind of network a block holds."""

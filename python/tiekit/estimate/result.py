@@ -1,0 +1,39 @@
+"""What estimation yields, whether or not it succeeds."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tiekit.arrays import Floats
+from tiekit.model.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Draws at fixed coefficients: each score minus its target, as (chains, draws, scores)."""
+
+    names: list[str]
+    deviations: Floats
+    targets: Floats
+    interval: int
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Coefficients for independent blocks that share them; a static model has one block.
+
+    Attributes:
+        blocks: The models, on the space that infinite coefficients leave.
+        coef: Every coefficient, offsets and infinite ones included.
+        covariance: Zero for offsets, NaN for infinite coefficients and withheld errors. For a
+            dependent model's MPLE it is the naive one.
+        mcse: The Monte Carlo error of each coefficient, in the coefficient's units.
+        notes: Sentences that a reader of the coefficients must see.
+    """
+
+    blocks: list[Model]
+    method: Literal["exact", "mple", "mcmle"]
+    coef: Floats
+    covariance: Floats
+    mcse: Floats
+    trace: Trace | None = None
+    notes: list[str] = field(default_factory=list)

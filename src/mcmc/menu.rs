@@ -1,0 +1,107 @@
+//! Which moves a chain makes under its constraints, and how often.
+
+use super::knob;
+use super::mixture::Mixture;
+use crate::graph::Side;
+use crate::model::{Conserved, Model};
+use crate::random::Rng;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Move {
+    Toggle,
+    /// Adds a tie and removes any other.
+    Shift,
+    /// Adds a tie and removes another that its tail sends (`Out`) or that its head receives (`In`).
+    Rewire(Side),
+    /// Adds a likely tie and changes three more to restore every degree.
+    Swap,
+    /// Passes the heads of two or more random ties round. Any two graphs with the same degrees
+    /// differ by such alternating cycles, whichever dyads are frozen.
+    Rotate,
+    /// Reverses a directed triangle: a rotation that random ties would seldom hit.
+    Reverse,
+    /// Several basic moves with degree bounds checked only at the end, so that the bounds cannot
+    /// cut off graphs that the basic move reaches.
+    Compound,
+}
+
+/// The move that reaches every graph when there are no degree bounds.
+pub fn basic(conserved: Conserved) -> Move {
+    match conserved {
+        Conserved::Nothing => Move::Toggle,
+        Conserved::Edges => Move::Shift,
+        Conserved::DegreesOn(side) => Move::Rewire(side),
+        Conserved::Degrees => Move::Rotate,
+    }
+}
+
+/// The moves that suit a model, with their weights before any evidence.
+fn priors(model: &Model) -> Vec<(Move, f64)> {
+    let (bounds, directed) = (&model.bounds, model.kernels.directed);
+    let mut moves = vec![(basic(model.conserved), 1.0)];
+    let bounded = bounds.has_least() || bounds.has_most();
+    if model.conserved == Conserved::Degrees {
+        moves.push((Move::Swap, knob("SWAP", 2.0)));
+    } else if bounded {
+        // Toggles under one kind of bound reach everything through the empty or the complete graph.
+        let toggles_suffice =
+            model.conserved == Conserved::Nothing && bounds.has_least() != bounds.has_most();
+        let share = if toggles_suffice { knob("AID", 0.01) } else { 0.2 };
+        moves.push((Move::Swap, share));
+        if matches!(model.conserved, Conserved::Nothing | Conserved::Edges) {
+            moves.extend(Side::BOTH.map(|side| (Move::Rewire(side), share)));
+        }
+        if toggles_suffice {
+            return moves;
+        }
+        moves.extend([(Move::Rotate, share), (Move::Compound, share)]);
+    }
+    if directed && moves.len() > 1 {
+        moves.push((Move::Reverse, 0.1));
+    }
+    moves
+}
+
+#[derive(Clone)]
+pub struct Menu {
+    mixture: Mixture<Move>,
+    priors: Vec<f64>,
+    /// Proposals and acceptances of each move, the older ones fading.
+    counts: Vec<[u64; 2]>,
+}
+
+impl Menu {
+    pub fn new(model: &Model) -> Self {
+        let (moves, priors): (Vec<_>, Vec<_>) = priors(model).into_iter().unzip();
+        Self { counts: vec![[0; 2]; moves.len()], mixture: Mixture::new(moves, &priors), priors }
+    }
+
+    pub fn only_toggles(&self) -> bool {
+        self.mixture.kinds == [Move::Toggle]
+    }
+
+    #[inline(always)]
+    pub fn pick(&mut self, rng: &mut Rng) -> (usize, Move) {
+        let index = self.mixture.pick(rng);
+        self.counts[index][0] += 1;
+        (index, self.mixture.kinds[index])
+    }
+
+    #[inline(always)]
+    pub fn credit(&mut self, index: usize) {
+        self.counts[index][1] += 1;
+    }
+
+    /// Favours the moves that were lately accepted.
+    pub fn adapt(&mut self) {
+        let weight = |(prior, &[tried, accepted]): (&f64, &[u64; 2])| {
+            prior
+                * ((accepted as f64 + 10.0) / (tried as f64 + 20.0))
+                    .max(1e-3)
+                    .powf(knob("POW", 1.0))
+        };
+        self.mixture
+            .set_weights(&self.priors.iter().zip(&self.counts).map(weight).collect::<Vec<_>>());
+        self.counts.iter_mut().for_each(|counts| *counts = counts.map(|count| count / 2));
+    }
+}
