@@ -2,6 +2,7 @@
 
 from tiekit import datasets, terms
 from tiekit._core import __version__
+from tiekit.contact import ContactModel, sweep
 from tiekit.data import Network, read
 from tiekit.errors import (
     DataSupportError,
@@ -16,6 +17,7 @@ from tiekit.model.model import statistics
 from tiekit.sample import Draws, simulate
 
 __all__ = [
+    "ContactModel",
     "DataSupportError",
     "DegeneracyError",
     "Draws",
@@ -31,5 +33,6 @@ __all__ = [
     "references",
     "simulate",
     "statistics",
+    "sweep",
     "terms",
 ]

@@ -4,6 +4,7 @@ mod chains;
 mod design;
 mod kernels;
 mod model;
+mod contact;
 mod runner;
 mod tallies;
 
@@ -15,5 +16,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<model::PyModel>()?;
     module.add_class::<chains::Chains>()?;
     module.add_class::<design::PyDesign>()?;
+    contact::register(module)?;
     Ok(())
 }

@@ -1,0 +1,60 @@
+"""The designs of the experiments in Butts (2018), and their summaries."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit.contact.model import ContactModel
+from tiekit.contact.studies import PARAMETERS
+
+_RATES = {"formation": 1, "dissolution": 5}
+SIZE_EXPERIMENT: dict[str, Any] = {
+    "n": [50, 100, 200, 400, 800, 1600],
+    "focus_size": [5, 10, 20, 40],
+    "migration": [1, 10, 25, 50, 100],
+    **_RATES,
+}
+MIGRATION_EXPERIMENT: dict[str, Any] = {
+    "n": 500,
+    "focus_size": [5, 10, 20],
+    "migration": [1 / 125, 1 / 25, 1 / 5, 1, 5, 25, 125],
+    **_RATES,
+}
+EXPERIMENTS = [SIZE_EXPERIMENT, MIGRATION_EXPERIMENT]
+
+CAPPED_DENSITY = 0.12
+CAP = 12
+CAPPED_SIZES = [10, 20, 30, 40, 50, 60, 70, 80, 90, *range(100, 501, 25)]
+CAPPED_DRAWS = 500
+
+
+def summarize(runs: pd.DataFrame) -> pd.DataFrame:
+    """A row per cell: each statistic's mean, 95% interval, exact value and z-score."""
+    rows = []
+    for values, cell in runs.groupby(PARAMETERS, sort=False):
+        row = dict(zip(PARAMETERS, values, strict=True))
+        model = ContactModel(**row)
+        exact, limits = model.expected(), model.limits()
+        row["replications"] = len(cell)
+        for name in ("mean_degree", "two_stars", "triangles"):
+            row |= interval(cell[name])
+            error = cell[name].sem()
+            if name == "mean_degree":
+                error = 2 / model.n * math.sqrt(exact["edges_variance"] / len(cell))
+            row[f"{name}_exact"] = exact[name]
+            row[f"{name}_z"] = (row[name] - exact[name]) / error if error > 0 else np.nan
+        limit_names = ["slow_mean_degree", "fast_mean_degree", "bernoulli_triangles"]
+        rows.append(row | limits[limit_names].to_dict())
+    return pd.DataFrame(rows)
+
+
+def interval(values: pd.Series) -> dict[str, float]:
+    """The mean of independent values and its 95% t interval, under the Series' name."""
+    from scipy.special import stdtrit
+
+    mean = values.mean()
+    margin = stdtrit(len(values) - 1, 0.975) * values.sem()
+    name = values.name
+    return {f"{name}": mean, f"{name}_low": mean - margin, f"{name}_high": mean + margin}

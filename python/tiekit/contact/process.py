@@ -1,0 +1,34 @@
+"""One fully specified process. A ContactModel is a mixture of one or two of them."""
+
+import math
+from typing import NamedTuple
+
+
+class Process(NamedTuple):
+    """`migration` is the rate of moving to a uniform focus, which may be the mover's own."""
+
+    weight: float
+    n: int
+    foci: int
+    formation: float
+    dissolution: float
+    migration: float
+
+    @property
+    def pairs(self) -> float:
+        return self.n * (self.n - 1) / 2
+
+    @property
+    def fast_density(self) -> float:
+        """The density when migration is infinitely fast (equation 4), and the most it can be."""
+        return self.formation and self.formation / (self.formation + self.dissolution * self.foci)
+
+
+def focus_counts(n: int, focus_size: float) -> list[tuple[float, int]]:
+    """The paper's rule: numbers of foci, with probabilities that make n/foci average focus_size."""
+    ratio = n / focus_size
+    if math.isclose(ratio, round(ratio), rel_tol=1e-12):
+        return [(1.0, round(ratio))]
+    fewer = math.floor(ratio)
+    weight = fewer * (fewer + 1 - ratio) / ratio
+    return [(weight, fewer), (1 - weight, fewer + 1)]

@@ -1,0 +1,170 @@
+//! The event loop that both engines share.
+//!
+//! Moves, contacts and visits to ties are proposed at rates that stay constant over a stretch of
+//! time, and proposals in excess of the true rates do nothing. So a stretch needs one Poisson count
+//! instead of a waiting time per event. It ends early when a bound on a rate stops holding.
+
+use rand::Rng as _;
+
+use super::clock::Stretch;
+use super::foci::Foci;
+use super::forward::Change;
+use super::ties::{PairSet, Ties};
+use super::{Meter, Process, two_below};
+use crate::error::{Result, require};
+use crate::random::Rng;
+
+const MOST_EVENTS_PER_STRETCH: usize = 8192;
+
+/// Rates that hold until `end`.
+pub struct Pace {
+    pub end: f64,
+    /// Of contacts, per pair that shares a focus.
+    pub contact: f64,
+    /// Of visits, per tie.
+    pub visit: f64,
+}
+
+/// What contacts and visits do.
+pub trait Rule {
+    /// `proposals` contacts are proposed for each one that a given pair has.
+    fn pace(&mut self, now: f64, horizon: f64, proposals: f64) -> Pace;
+    /// Whether contact number `event` makes a tie. It must be false unless the pair `met`.
+    fn forms(&mut self, met: bool, event: u64, stretch: &mut Stretch) -> bool;
+    /// Whether a visit ends a tie. It must be false unless the pair is `tied`.
+    fn ends(&mut self, tied: bool, together: impl Fn() -> bool, event: u64, stretch: &mut Stretch)
+    -> bool;
+    /// Hears of every event, and whether it changed anything.
+    fn note(&mut self, _changed: bool, _event: u64, _change: impl Fn() -> Change) {}
+    /// Hears that a stretch is over, and how many events fell strictly inside it.
+    fn close(&mut self, _stretch: Stretch) {}
+}
+
+pub struct State<S> {
+    pub foci: Foci,
+    pub ties: Ties<S>,
+}
+
+/// The proposal rates of a stretch.
+struct Menu {
+    n: u32,
+    foci: u32,
+    /// A random word below the first is a move; else below the second, a contact; else a visit.
+    thresholds: [u64; 2],
+    most_ties: u32,
+}
+
+/// The event that broke a bound.
+enum Break {
+    Crowd(u64),
+    Ties(u64),
+}
+
+impl<S: PairSet> State<S> {
+    pub fn advance(
+        &mut self,
+        process: &Process,
+        rule: &mut impl Rule,
+        [mut now, horizon]: [f64; 2],
+        rng: &mut Rng,
+        meter: &mut Meter,
+    ) -> Result<()> {
+        let mut since_reseated = 0;
+        while now < horizon {
+            if since_reseated > 16 * self.foci.cells() {
+                self.foci.reseat(meter)?;
+                since_reseated = 0;
+            }
+            let most_ties = self.ties.count() + self.ties.count().isqrt() + 2;
+            require(most_ties < u32::MAX as usize, "there are too many ties; lower n")?;
+            self.ties.reserve(most_ties);
+            let pace = rule.pace(now, horizon, self.foci.proposals());
+            let moves = f64::from(process.n) * process.migration;
+            let moves_and_contacts = moves + pace.contact * self.foci.proposals();
+            let rate = moves_and_contacts + pace.visit * most_ties as f64;
+            // The bounds are set afresh for each stretch, and a small system soon drifts from them.
+            let events = (256 + 4 * most_ties).min(MOST_EVENTS_PER_STRETCH) as f64;
+            let end = pace.end.min(now + events / (rate - moves)).min(now + MOST_EVENTS_PER_STRETCH as f64 / rate);
+            require(end > now, "the rates are too high for so long a time; rescale them")?;
+            let thresholds =
+                [moves, moves_and_contacts].map(|part| (part / rate * u64::MAX as f64) as u64);
+            let menu = Menu { n: process.n, foci: process.foci, thresholds, most_ties: most_ties as u32 };
+
+            let mut stretch = Stretch::poisson(now, end, rate, rng);
+            let broken = play(&mut self.foci, &mut self.ties, rule, &menu, &mut stretch, rng);
+            if let Some(Break::Crowd(_)) = broken {
+                self.foci.widen(meter)?;
+            }
+            let played = match broken {
+                None => Stretch::new(now, end, stretch.events),
+                Some(Break::Crowd(event) | Break::Ties(event)) => {
+                    Stretch::new(now, stretch.time_of(event, rng), event - 1)
+                }
+            };
+            rule.close(played);
+            now = played.end;
+            since_reseated += played.events;
+            meter.tick(played.events + 1)?;
+        }
+        Ok(())
+    }
+}
+
+#[inline(never)]
+fn play<S: PairSet>(
+    foci: &mut Foci,
+    ties: &mut Ties<S>,
+    rule: &mut impl Rule,
+    menu: &Menu,
+    stretch: &mut Stretch,
+    stream: &mut Rng,
+) -> Option<Break> {
+    // A local generator stays in registers.
+    let mut rng = stream.clone();
+    let (mut event, last) = (0, stretch.events);
+    // Drawn an event ahead, so that a wrongly predicted branch is found out sooner.
+    let mut next = rng.next_u64();
+    let broken = 'events: loop {
+        // Moves come in long runs, and are quicker in a loop of their own.
+        let word = loop {
+            if event == last {
+                break 'events None;
+            }
+            event += 1;
+            let word = std::mem::replace(&mut next, rng.next_u64());
+            if word >= menu.thresholds[0] {
+                break word;
+            }
+            let (vertex, to) = picks(word, menu.n, menu.foci);
+            let from = foci.of(vertex);
+            rule.note(from != to, event, || Change::Migration { vertex, from, to });
+            if foci.relocate(vertex, to) {
+                break 'events Some(Break::Crowd(event));
+            }
+        };
+        if word < menu.thresholds[1] {
+            let (vertex, skip) = picks(word, menu.n, foci.other_seats());
+            let (pair, met) = foci.propose(vertex, skip);
+            let formed = ties.add_if(rule.forms(met, event, stretch), pair);
+            rule.note(formed, event, || Change::Formation { pair, focus: foci.of(vertex) });
+            if ties.count() > menu.most_ties as usize {
+                break Some(Break::Ties(event));
+            }
+        } else {
+            let index = picks(word, menu.most_ties, 1).0 as usize;
+            let (pair, tied) = ties.get(index);
+            let ended = rule.ends(tied, || foci.of(pair[0]) == foci.of(pair[1]), event, stretch);
+            ties.remove_if(ended, index);
+            rule.note(ended, event, || Change::Dissolution { pair });
+        }
+    };
+    *stream = rng;
+    broken
+}
+
+/// Two uniform integers from the word that chose the kind of event. Multiples of the golden ratio
+/// spread any range of words evenly over all of them.
+#[inline(always)]
+fn picks(word: u64, first: u32, second: u32) -> (u32, u32) {
+    two_below(word.wrapping_mul(0x9E37_79B9_7F4A_7C15), first, second)
+}

@@ -1,0 +1,101 @@
+//! The contact formation process of Butts (2018): vertices wander among foci, pairs that share a
+//! focus form ties, and ties dissolve wherever their ends are.
+
+mod clock;
+mod counts;
+mod equilibrium;
+mod events;
+mod foci;
+mod forward;
+mod study;
+#[cfg(test)]
+mod tests;
+mod ties;
+
+pub use counts::Counts;
+pub use forward::{Change, Entry};
+pub use study::{Cell, Keep, Outcome, Record, Snapshot, Start, Study};
+
+use crate::error::{Result, require};
+use crate::run::Control;
+
+/// The two ends of a tie, the lower first.
+pub type Pair = [u32; 2];
+
+/// One fully specified process.
+#[derive(Clone, Copy, Debug)]
+pub struct Process {
+    pub n: u32,
+    pub foci: u32,
+    /// The rate per untied pair within a focus.
+    pub formation: f64,
+    /// The rate per tie.
+    pub dissolution: f64,
+    /// The rate per vertex of moving to a uniform focus, which may be its own.
+    pub migration: f64,
+}
+
+impl Process {
+    fn check(&self) -> Result<()> {
+        require(self.n > 0 && self.foci > 0, "there must be a vertex and a focus")?;
+        require(self.n <= foci::MOST_VERTICES, "there are too many vertices")?;
+        let rates = [self.formation, self.dissolution, self.migration];
+        let usable = rates.iter().all(|rate| rate.is_finite() && *rate >= 0.0);
+        require(usable, "rates must be finite and not negative")
+    }
+
+    fn pairs(&self) -> f64 {
+        f64::from(self.n) * f64::from(self.n - 1) / 2.0
+    }
+
+    /// The density under infinitely fast migration (the paper's equation 4).
+    fn fast_density(&self) -> f64 {
+        if self.formation == 0.0 {
+            return 0.0;
+        }
+        1.0 / (1.0 + self.dissolution / self.formation * f64::from(self.foci))
+    }
+}
+
+fn pair(a: u32, b: u32) -> Pair {
+    [a.min(b), a.max(b)]
+}
+
+/// Two integers, below `first` and below `second`, from one random word.
+#[inline(always)]
+fn two_below(word: u64, first: u32, second: u32) -> (u32, u32) {
+    let wide = u128::from(word) * u128::from(first);
+    ((wide >> 64) as u32, ((u128::from(wide as u64) * u128::from(second)) >> 64) as u32)
+}
+
+/// One replication's share of the progress bar, which it fills as it goes.
+struct Meter<'a> {
+    control: &'a Control,
+    share: u64,
+    unreported: u64,
+}
+
+impl<'a> Meter<'a> {
+    fn new(control: &'a Control, share: u64) -> Self {
+        Meter { control, share, unreported: 0 }
+    }
+
+    /// Counts work, and fails if the job was cancelled.
+    #[inline]
+    fn tick(&mut self, steps: u64) -> Result<()> {
+        self.unreported += steps;
+        // Reporting every step would make the threads fight over one counter.
+        if self.unreported < 1 << 16 {
+            return Ok(());
+        }
+        let units = std::mem::take(&mut self.unreported).min(self.share);
+        self.share -= units;
+        self.control.advance(units);
+        self.control.check()
+    }
+
+    fn finish(self) -> Result<()> {
+        self.control.advance(self.share);
+        self.control.check()
+    }
+}

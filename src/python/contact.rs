@@ -1,0 +1,109 @@
+//! The contact formation engines.
+
+use numpy::ndarray::Array2;
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use super::runner::Runner;
+use crate::contact::{Cell, Change, Entry, Keep, Process, Record, Start, Study};
+use crate::error::{Error, require};
+
+/// The Rust side of `tiekit.contact.process.Process`.
+#[derive(FromPyObject)]
+struct Variant {
+    weight: f64,
+    n: u32,
+    foci: u32,
+    formation: f64,
+    dissolution: f64,
+    migration: f64,
+}
+
+/// The Rust side of `tiekit.contact.engine.Plan`.
+#[derive(FromPyObject)]
+struct Plan<'py> {
+    start: String,
+    ties: Option<PyReadonlyArray2<'py, u32>>,
+    assignment: Option<PyReadonlyArray1<'py, u32>>,
+    times: Vec<f64>,
+    keep_networks: bool,
+    keep_events: bool,
+}
+
+impl Plan<'_> {
+    fn start(&self) -> Result<Start, Error> {
+        Ok(match (self.start.as_str(), &self.ties) {
+            ("empty", _) => Start::Empty,
+            ("bernoulli", _) => Start::Bernoulli,
+            ("equilibrium", _) => Start::Equilibrium,
+            ("given", Some(ties)) => {
+                let ties = ties.as_array();
+                require(ties.ncols() == 2, "ties must have two columns")?;
+                Start::Given {
+                    ties: ties.rows().into_iter().map(|tie| [tie[0], tie[1]]).collect(),
+                    assignment: self.assignment.as_ref().map(|foci| foci.as_array().to_vec()),
+                }
+            }
+            (other, _) => return Err(Error::Input(format!("unknown start {other:?}"))),
+        })
+    }
+}
+
+type Snapshot<'py> = (Bound<'py, PyArray2<u32>>, Bound<'py, PyArray1<u32>>);
+type Kept<'py> = (Vec<Snapshot<'py>>, Bound<'py, PyArray1<f64>>, Bound<'py, PyArray2<i64>>);
+
+/// Returns rows of (foci, edges, two-stars, triangles), and for each replication what was kept:
+/// (ties, foci) at each time, the events' times, and their rows as `describe` gives them.
+#[pyfunction]
+fn run_contact<'py>(
+    py: Python<'py>,
+    cells: Vec<(Vec<Variant>, u64)>,
+    replications: (u64, u64),
+    plan: Plan<'py>,
+    seed: u64,
+    runner: Runner<'py>,
+) -> PyResult<(Bound<'py, PyArray2<i64>>, Vec<Kept<'py>>)> {
+    let process = |Variant { weight, n, foci, formation, dissolution, migration }| {
+        (weight, Process { n, foci, formation, dissolution, migration })
+    };
+    let cell = |(variants, cost): (Vec<Variant>, u64)| Cell {
+        variants: variants.into_iter().map(process).collect(),
+        cost,
+    };
+    let study = Study {
+        cells: cells.into_iter().map(cell).collect(),
+        replications: replications.0..replications.1,
+        start: plan.start()?,
+        keep: Keep { snapshots: plan.keep_networks, log: plan.keep_events },
+        times: plan.times,
+        seed,
+    };
+    let outcome = runner.run(|control| study.run(control))?;
+    let rows = outcome.rows.into_iter().map(|(foci, counts)| {
+        [foci.into(), counts.edges, counts.two_stars, counts.triangles].map(|count| count as i64)
+    });
+    let kept = outcome.records.into_iter().map(|record| export(py, record)).collect();
+    Ok((Array2::from(rows.collect::<Vec<_>>()).into_pyarray(py), kept))
+}
+
+fn export(py: Python<'_>, record: Record) -> Kept<'_> {
+    let snapshots = record.snapshots.into_iter().map(|snapshot| {
+        (Array2::from(snapshot.ties).into_pyarray(py), snapshot.assignment.into_pyarray(py))
+    });
+    let times: Vec<f64> = record.log.iter().map(|entry| entry.time).collect();
+    let changes: Vec<[i64; 5]> = record.log.iter().map(describe).collect();
+    (snapshots.collect(), times.into_pyarray(py), Array2::from(changes).into_pyarray(py))
+}
+
+/// Kind, vertex, partner, focus and previous focus, with -1 where there is none.
+fn describe(entry: &Entry) -> [i64; 5] {
+    match entry.change {
+        Change::Formation { pair: [a, b], focus } => [0, a.into(), b.into(), focus.into(), -1],
+        Change::Dissolution { pair: [a, b] } => [1, a.into(), b.into(), -1, -1],
+        Change::Migration { vertex, from, to } => [2, vertex.into(), -1, to.into(), from.into()],
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(run_contact, module)?)
+}
