@@ -111,7 +111,9 @@ def threads(quick):
 
 def memory(quick):
     for call in ("sample(1", f"simulate({1 if quick else 25}, 1"):
-        seconds, peak = output(sys.executable, "-c", MILLION.format(call=f"{call}, progress=False)"))
+        seconds, peak = output(
+            sys.executable, "-c", MILLION.format(call=f"{call}, progress=False)")
+        )
         yield f"GB for {call}) at a million nodes, in {seconds:.1f} s", peak, 1, "at most"
 
 

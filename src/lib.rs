@@ -1,7 +1,7 @@
 //! The core of tiekit. Only `python` knows about the interpreter.
 
-pub mod dyads;
 pub mod contact;
+pub mod dyads;
 pub mod error;
 pub mod graph;
 pub mod mcmc;

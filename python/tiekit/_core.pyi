@@ -1,8 +1,11 @@
 __version__: str
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from tiekit.arrays import Codes, Floats, Ints, Pairs
+from tiekit.contact.engine import Plan
+from tiekit.contact.process import Process
 from tiekit.model.space import Space
 from tiekit.model.tally import Weights
 from tiekit.running import Runner
@@ -64,3 +67,11 @@ class Design:
     def parts(self) -> int: ...
     def rows(self, start: int, stop: int, runner: Runner) -> list[_Rows]: ...
     def rows_of(self, pairs: Pairs, runner: Runner) -> _Rows: ...
+
+def run_contact(
+    cells: list[tuple[Sequence[Process], int]],
+    replications: tuple[int, int],
+    plan: Plan,
+    seed: int,
+    runner: Runner,
+) -> tuple[Ints, list[tuple[list[tuple[Pairs, Codes]], Floats, Ints]]]: ...

@@ -29,7 +29,8 @@ impl Stretch {
     #[inline(never)]
     pub fn time_of(&mut self, event: u64, rng: &mut Rng) -> f64 {
         if event > self.known {
-            let (before, after) = (gaps(event - self.known, rng), gaps(self.events + 1 - event, rng));
+            let (before, after) =
+                (gaps(event - self.known, rng), gaps(self.events + 1 - event, rng));
             let time = self.start + (self.end - self.start) * before / (before + after);
             (self.start, self.known) = (time.min(self.end), event);
         }

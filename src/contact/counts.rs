@@ -54,7 +54,8 @@ impl Counts {
                 let middle = &vertices[neighbour as usize];
                 if vertex.signature & middle.signature != 0 {
                     let thirds = &higher[middle.start..middle.end];
-                    triangles += thirds.iter().filter(|&&third| marks[third as usize] == low).count();
+                    triangles +=
+                        thirds.iter().filter(|&&third| marks[third as usize] == low).count();
                     meter.tick(thirds.len() as u64)?;
                 }
             }

@@ -32,8 +32,13 @@ pub trait Rule {
     /// Whether contact number `event` makes a tie. It must be false unless the pair `met`.
     fn forms(&mut self, met: bool, event: u64, stretch: &mut Stretch) -> bool;
     /// Whether a visit ends a tie. It must be false unless the pair is `tied`.
-    fn ends(&mut self, tied: bool, together: impl Fn() -> bool, event: u64, stretch: &mut Stretch)
-    -> bool;
+    fn ends(
+        &mut self,
+        tied: bool,
+        together: impl Fn() -> bool,
+        event: u64,
+        stretch: &mut Stretch,
+    ) -> bool;
     /// Hears of every event, and whether it changed anything.
     fn note(&mut self, _changed: bool, _event: u64, _change: impl Fn() -> Change) {}
     /// Hears that a stretch is over, and how many events fell strictly inside it.
@@ -84,11 +89,15 @@ impl<S: PairSet> State<S> {
             let rate = moves_and_contacts + pace.visit * most_ties as f64;
             // The bounds are set afresh for each stretch, and a small system soon drifts from them.
             let events = (256 + 4 * most_ties).min(MOST_EVENTS_PER_STRETCH) as f64;
-            let end = pace.end.min(now + events / (rate - moves)).min(now + MOST_EVENTS_PER_STRETCH as f64 / rate);
+            let end = pace
+                .end
+                .min(now + events / (rate - moves))
+                .min(now + MOST_EVENTS_PER_STRETCH as f64 / rate);
             require(end > now, "the rates are too high for so long a time; rescale them")?;
             let thresholds =
                 [moves, moves_and_contacts].map(|part| (part / rate * u64::MAX as f64) as u64);
-            let menu = Menu { n: process.n, foci: process.foci, thresholds, most_ties: most_ties as u32 };
+            let menu =
+                Menu { n: process.n, foci: process.foci, thresholds, most_ties: most_ties as u32 };
 
             let mut stretch = Stretch::poisson(now, end, rate, rng);
             let broken = play(&mut self.foci, &mut self.ties, rule, &menu, &mut stretch, rng);

@@ -58,7 +58,10 @@ impl Foci {
         self.last_seat = sizes.iter().copied().max().unwrap_or(0);
         let stride = self.last_seat + 4 + self.last_seat.isqrt();
         let cells = self.rooms.checked_mul(stride);
-        require(cells.is_some_and(|cells| cells < TAKEN), "there are too many vertices and foci; lower n")?;
+        require(
+            cells.is_some_and(|cells| cells < TAKEN),
+            "there are too many vertices and foci; lower n",
+        )?;
         self.stride = stride;
         self.rows.clear();
         self.rows.reserve_exact((self.rooms * stride) as usize);
@@ -96,7 +99,8 @@ impl Foci {
     pub fn relocate(&mut self, vertex: u32, focus: u32) -> bool {
         let old = self.places[vertex as usize];
         let row = (focus & self.room_mask) * self.stride;
-        self.rows[old.seat as usize] = std::mem::replace(&mut self.rows[old.row as usize], old.seat);
+        self.rows[old.seat as usize] =
+            std::mem::replace(&mut self.rows[old.row as usize], old.seat);
         let seat = self.rows[row as usize];
         self.rows[row as usize] = std::mem::replace(&mut self.rows[seat as usize], TAKEN | vertex);
         self.places[vertex as usize] = Place { focus, row, seat };

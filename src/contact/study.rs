@@ -95,7 +95,8 @@ impl Study {
         let mut rows = vec![Default::default(); self.cells.len() * per_cell * self.times.len()];
         let run = |(task, rows): (usize, &mut [(u32, Counts)])| {
             let cell = &self.cells[task / per_cell];
-            let rng = &mut cell.stream(self.seed, self.replications.start + (task % per_cell) as u64);
+            let rng =
+                &mut cell.stream(self.seed, self.replications.start + (task % per_cell) as u64);
             let process = cell.choose(rng);
             let mut meter = Meter::new(control, cell.cost);
             let record = if process.n <= Bits::MOST_VERTICES {
@@ -182,7 +183,13 @@ impl Study {
             Start::Empty => {}
             Start::Bernoulli => add_bernoulli(&mut ties, process, rng, meter)?,
             Start::Equilibrium => {
-                return equilibrium::draw(process, equilibrium::best_switch(process), ties, rng, meter);
+                return equilibrium::draw(
+                    process,
+                    equilibrium::best_switch(process),
+                    ties,
+                    rng,
+                    meter,
+                );
             }
             Start::Given { ties: pairs, assignment } => {
                 for &[a, b] in pairs {

@@ -1,10 +1,10 @@
 //! The `tiekit._core` extension module.
 
 mod chains;
+mod contact;
 mod design;
 mod kernels;
 mod model;
-mod contact;
 mod runner;
 mod tallies;
 

@@ -19,6 +19,8 @@ from tiekit.running import Runner, Seed, root_seed
 STARTS = ("bernoulli", "empty", "equilibrium")
 # Weeks of work, and about where a clock in floating point would stop advancing.
 _MOST_EVENTS = 1e15
+_MOST_NODES = 10**8
+_MOST_FOCI = 2**32 - 1
 _BYTES_PER_ROW = 200
 _BYTES_PER_EVENT = 200
 
@@ -216,6 +218,11 @@ def _threads_that_fit(
             f"A network with n={process.n:,} and about {ties:,.0f} ties",
             "Lower n, the focus size or the formation rate.",
         )
+        if process.n > _MOST_NODES or mixture[-1].foci > _MOST_FOCI:
+            raise InputError(
+                f"The engines take up to {_MOST_NODES:,} nodes and {_MOST_FOCI:,} foci, not "
+                f"{process.n:,} and {mixture[-1].foci:,}. expected() has no such limit."
+            )
         working = max(working, needed)
         snapshot = (4000 + 24 * process.n + 24 * ties) * plan.keep_networks
         results += replications * len(plan.times) * (_BYTES_PER_ROW + snapshot)

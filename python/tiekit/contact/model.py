@@ -18,7 +18,7 @@ from tiekit.running import Seed
 
 Times: TypeAlias = float | Iterable[float]
 
-_MOST = 2**32 - 1
+_MOST = 10**15
 _HIGHEST_RATE = 1e100
 
 
@@ -73,7 +73,9 @@ class ContactModel:
     @property
     def mixture(self) -> list[Process]:
         """The one or two processes that a replication may run, with their probabilities."""
-        counts = focus_counts(self.n, self.focus_size) if self.focus_size else [(1.0, self.foci or 1)]
+        counts = (
+            focus_counts(self.n, self.focus_size) if self.focus_size else [(1.0, self.foci or 1)]
+        )
         return [
             Process(weight, self.n, foci, self.formation, self.dissolution, self._moves(foci))
             for weight, foci in counts
@@ -130,7 +132,9 @@ class ContactModel:
         progress: bool | None = None,
     ) -> pd.DataFrame:
         """Exact, independent draws from the equilibrium, a row each."""
-        return engine.run([self.mixture], numbered(replications), Plan(), seed, threads, progress)[0]
+        return engine.run([self.mixture], numbered(replications), Plan(), seed, threads, progress)[
+            0
+        ]
 
     def sample_networks(
         self,
@@ -189,7 +193,9 @@ class ContactModel:
             keep_events=bool(events),
         )
         number = checks.whole("replication", replication)
-        rows, (kept,) = engine.run(mixtures, range(number, number + 1), plan, seed, threads, progress)
+        rows, (kept,) = engine.run(
+            mixtures, range(number, number + 1), plan, seed, threads, progress
+        )
         first, *later = (as_network(snapshot, start) for snapshot in kept.snapshots)
         return Trajectory(
             start=first,
@@ -200,7 +206,9 @@ class ContactModel:
 
     def __repr__(self) -> str:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        shown = (f"{name}={value!r}" for name, value in values.items() if value not in (None, "any"))
+        shown = (
+            f"{name}={value!r}" for name, value in values.items() if value not in (None, "any")
+        )
         return f"ContactModel({', '.join(shown)})"
 
 

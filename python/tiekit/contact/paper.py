@@ -9,18 +9,18 @@ import pandas as pd
 from tiekit.contact.model import ContactModel
 from tiekit.contact.studies import PARAMETERS
 
-_RATES = {"formation": 1, "dissolution": 5}
+RATES: dict[str, Any] = {"formation": 1, "dissolution": 5}
 SIZE_EXPERIMENT: dict[str, Any] = {
     "n": [50, 100, 200, 400, 800, 1600],
     "focus_size": [5, 10, 20, 40],
     "migration": [1, 10, 25, 50, 100],
-    **_RATES,
+    **RATES,
 }
 MIGRATION_EXPERIMENT: dict[str, Any] = {
     "n": 500,
     "focus_size": [5, 10, 20],
     "migration": [1 / 125, 1 / 25, 1 / 5, 1, 5, 25, 125],
-    **_RATES,
+    **RATES,
 }
 EXPERIMENTS = [SIZE_EXPERIMENT, MIGRATION_EXPERIMENT]
 
