@@ -14,7 +14,6 @@ import time
 from pathlib import Path
 
 import pandas as pd
-
 import tiekit as tk
 from tiekit.contact.paper import EXPERIMENTS
 from tiekit.contact.studies import cells, parameters
@@ -29,7 +28,8 @@ import resource, sys, time, tiekit as tk
 model = tk.ContactModel(n=1_000_000, focus_size=10, migration=10)
 started = time.perf_counter()
 model.{call}
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+unit = 1 if sys.platform == "darwin" else 1024
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 print(time.perf_counter() - started, peak / 1e9)
 """
 

@@ -1,7 +1,6 @@
 from pathlib import Path
 
 import pytest
-
 import tiekit as tk
 from tiekit.files import atomic_file, atomic_folder
 

@@ -1,5 +1,4 @@
 from matplotlib.figure import Figure
-
 from tiekit import plotting
 
 

@@ -6,10 +6,9 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
-
 import tiekit as tk
 from contact.enumeration import COUNTS, Chain, counts
+from scipy import stats
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@ import math
 
 import pandas as pd
 import pytest
-
 import tiekit as tk
 
 MODEL = tk.ContactModel(4, foci=2)

@@ -5,9 +5,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
-
 import tiekit as tk
+from scipy import stats
 from tiekit import cli
 from tiekit.contact import figures, paper, reproduction
 from tiekit.contact.studies import PARAMETERS, cells

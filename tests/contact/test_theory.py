@@ -2,12 +2,11 @@ import math
 
 import numpy as np
 import pytest
+import tiekit as tk
+from contact.enumeration import Chain
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
-
-import tiekit as tk
-from contact.enumeration import Chain
 from tiekit.contact import saturation
 
 TINY = [

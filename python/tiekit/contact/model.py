@@ -132,9 +132,10 @@ class ContactModel:
         progress: bool | None = None,
     ) -> pd.DataFrame:
         """Exact, independent draws from the equilibrium, a row each."""
-        return engine.run([self.mixture], numbered(replications), Plan(), seed, threads, progress)[
-            0
-        ]
+        rows, _ = engine.run(
+            [self.mixture], numbered(replications), Plan(), seed, threads, progress
+        )
+        return rows
 
     def sample_networks(
         self,

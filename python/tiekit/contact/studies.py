@@ -77,7 +77,7 @@ def cells(design: Design | Sequence[Design]) -> list[ContactModel]:
     parts = list(design) if isinstance(design, list | tuple) else [design]
     if not parts or not all(isinstance(part, Mapping) for part in parts):
         raise InputError(
-            "The design must be a dict such as {'n': [100, 200], 'focus_size': 5}, or a list of them."
+            "The design must be a dict such as {'n': [100, 200], 'foci': 5}, or a list of them."
         )
     factors = [_factors(part) for part in parts]
     count = sum(math.prod(map(len, levels.values())) for levels in factors)
