@@ -85,3 +85,9 @@ def test_bad_calls(call, message):
 def test_bad_sweeps(design, options, message):
     with pytest.raises(tk.InputError, match=message):
         tk.sweep(design, **options)
+
+
+def test_a_crowded_start_counts_towards_memory():
+    start = tk.Network.from_positions(pd.DataFrame({"focus": [0] * 10**6}), [])
+    with pytest.raises(tk.InputError, match="memory"):
+        tk.ContactModel(10**6, 1).simulate(1, 1, start)

@@ -116,6 +116,11 @@ def test_no_formation_means_no_ties():
     assert model.persistence(0.2) == pytest.approx(math.exp(-1))
 
 
+def test_persistence_falls_to_the_density():
+    model = tk.ContactModel(100, 10)
+    assert model.persistence(1e308) == pytest.approx(model.expected()["mean_degree"] / 99)
+
+
 def test_saturation_solves_its_equation():
     law = saturation(500, 0.12, 12)
     assert law.round(2).tolist() == [11.36, 0.59]

@@ -159,11 +159,12 @@ def run(
     return pd.DataFrame(columns), [Kept(*each) for each in kept]
 
 
-def _crowd(process: Process) -> float:
+def _crowd(process: Process, plan: Plan) -> float:
     """Roughly the size of the largest focus."""
+    given = 0 if plan.assignment is None else pd.Series(plan.assignment).value_counts().max()
     size = process.n / min(process.foci, process.n)
     spread = math.log(min(process.foci, process.n))
-    return size + math.sqrt(2 * size * spread) + spread / 2
+    return max(given, size + math.sqrt(2 * size * spread) + spread / 2)
 
 
 def _most_ties(process: Process, plan: Plan) -> float:
@@ -178,7 +179,7 @@ def _most_ties(process: Process, plan: Plan) -> float:
 def _events(process: Process, plan: Plan) -> float:
     """Roughly how many events one replication proposes."""
     moves = process.n * process.migration
-    contacts = process.formation * process.n * (_crowd(process) - 1) / 2
+    contacts = process.formation * process.n * (_crowd(process, plan) - 1) / 2
     ties = _most_ties(process, plan)
     total = (process.n + ties) * len(plan.times)
     if plan.times[-1]:
@@ -212,7 +213,7 @@ def _threads_that_fit(
         process = mixture[0]
         ties = _most_ties(process, plan)
         rooms = min(process.foci + 1, 2 * process.n)
-        needed = 50 * process.n + 10 * rooms * (_crowd(process) + 4) + 48 * ties
+        needed = 50 * process.n + 10 * rooms * (_crowd(process, plan) + 4) + 48 * ties
         require_memory(
             needed,
             f"A network with n={process.n:,} and about {ties:,.0f} ties",

@@ -112,8 +112,9 @@ def limits(mixture: Sequence[Process]) -> dict[str, float]:
 def persistence(mixture: Sequence[Process], lags: Floats) -> Floats:
     """The chance that a pair tied in equilibrium is also tied after each lag."""
     # A tie is more likely to come from the process that makes more of them.
-    weights = [p.weight * density(p) if p.formation else p.weight for p in mixture]
-    return np.average([_persistence(p, lags) for p in mixture], axis=0, weights=weights)
+    weights = [p.weight * (density(p) or 1) for p in mixture]
+    with np.errstate(over="ignore"):  # a decay with an infinite exponent is rightly zero
+        return np.average([_persistence(p, lags) for p in mixture], axis=0, weights=weights)
 
 
 def _persistence(process: Process, lags: Floats) -> Floats:

@@ -44,10 +44,11 @@ class Trajectory:
 def as_network(snapshot: tuple[Pairs, Codes], start: object = None) -> Network:
     """A graph and its foci, on the nodes of `start` if that is a Network."""
     ties, foci = snapshot
-    if not isinstance(start, Network):
-        return Network.from_positions(pd.DataFrame({"focus": foci.astype(np.int64)}), ties)
-    network = Network.from_positions(start.nodes.assign(focus=foci.astype(np.int64)), ties)
-    return network._replace(_covariates=dict(start.covariates))
+    if isinstance(start, Network):
+        return start.with_ties(ties).with_attributes(
+            pd.DataFrame({"focus": foci}, start.ids, dtype=int)
+        )
+    return Network.from_positions(pd.DataFrame({"focus": foci}, dtype=int), ties)
 
 
 def event_table(kept: Kept, ids: pd.Index) -> pd.DataFrame:
