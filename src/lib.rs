@@ -6,6 +6,7 @@ pub mod error;
 pub mod graph;
 pub mod mcmc;
 pub mod model;
+pub mod paths;
 pub mod random;
 pub mod run;
 pub mod stats;

@@ -2,6 +2,7 @@
 
 from tiekit import datasets, terms
 from tiekit._core import __version__
+from tiekit.assess.nulls import null_test
 from tiekit.contact import ContactModel, sweep
 from tiekit.data import Network, read
 from tiekit.errors import (
@@ -29,6 +30,7 @@ __all__ = [
     "__version__",
     "constraints",
     "datasets",
+    "null_test",
     "read",
     "references",
     "simulate",

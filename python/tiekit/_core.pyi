@@ -75,3 +75,6 @@ def run_contact(
     seed: int,
     runner: Runner,
 ) -> tuple[Ints, list[tuple[list[tuple[Pairs, Codes]], Floats, Ints]]]: ...
+def distance_counts(
+    nodes: int, directed: bool, graphs: list[Pairs], sources: list[int] | None, runner: Runner
+) -> list[Ints]: ...

@@ -5,6 +5,7 @@ mod contact;
 mod design;
 mod kernels;
 mod model;
+mod paths;
 mod runner;
 mod tallies;
 
@@ -17,5 +18,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<chains::Chains>()?;
     module.add_class::<design::PyDesign>()?;
     contact::register(module)?;
+    module.add_function(wrap_pyfunction!(paths::distance_counts, module)?)?;
     Ok(())
 }

@@ -1,0 +1,99 @@
+"""Does a model put its mass on networks far emptier or fuller than the data?"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tiekit.arrays import Floats
+from tiekit.errors import DegeneracyError
+from tiekit.model.limits import free_dyads
+from tiekit.model.model import Model
+from tiekit.running import Runner, child_seed
+from tiekit.sample.chains import Chains, Outgrown, Sample
+from tiekit.terms.kernels import Cycles
+
+REMEDY = (
+    "Replace triangle and star counts with gwesp and gwdegree, lower a fixed decay, or add the "
+    "attributes that explain the clustering. A longer run cannot help."
+)
+# A network is extreme if it has this many times more or fewer ties, or untied dyads, than the data.
+_FACTOR = 4
+_MOST_EXTREME_SHARE = 0.05
+# Draws, and sweeps between them. Proposals are retuned in each round.
+_ROUNDS = [(1, 8)] * 8 + [(32, 2)]
+_LARGEST_CLIQUE = 250
+
+
+def _explored(
+    blocks: Sequence[Model], coef: Floats, seed: int, runner: Runner
+) -> Iterator[tuple[Model, Sample]]:
+    """For each dependent block, late draws of a short chain from the data, unless it runs away."""
+    for index, block in enumerate(blocks):
+        if block.is_independent(coef):
+            continue
+        chain = Chains.start(block, child_seed(seed, 2, index), runner.stage("Probing"))
+        chain.most_ties = _FACTOR * (len(block.net.ties) + len(block.net.missing)) + 2000
+        try:
+            for draws, sweeps in _ROUNDS:
+                sample = chain.run(coef, draws, sweeps * chain.sweep, tune=True)
+        except Outgrown:
+            raise DegeneracyError(
+                f"A chain started at the data's {len(block.net.ties):,} ties grew past "
+                f"{chain.most_ties:,}."
+            ) from None
+        yield block, sample
+
+
+def require_bounded(blocks: Sequence[Model], coef: Floats, seed: int, runner: Runner) -> None:
+    """Refuse to simulate a model that fills the network, which could take hours."""
+    try:
+        list(_explored(blocks, coef, seed, runner))
+    except DegeneracyError as error:
+        raise DegeneracyError(f"The fitted model is degenerate. {error} {REMEDY}") from None
+
+
+def probe(blocks: Sequence[Model], coef: Floats, seed: int, runner: Runner) -> None:
+    """Raise a DegeneracyError with any evidence that takes little work to find."""
+    for block, sample in _explored(blocks, coef, seed, runner):
+        if size := _outweighing_clique(block, coef, sample, runner):
+            raise DegeneracyError(
+                f"The one network in which {size:,} nodes are all tied is more probable than all "
+                "networks like the data together, though a chain may take long to find it."
+            )
+
+
+def _outweighing_clique(block: Model, coef: Floats, near: Sample, runner: Runner) -> int:
+    """The size of a clique that outweighs all the networks that the chain visits, or else 0.
+
+    Their log total weight is their mean log-weight plus their entropy, and the entropy is at most
+    that of independent dyads at the same density.
+    """
+    net = block.net
+    if not block.has_free_toggles or any(isinstance(c, Cycles) for c in block.censuses):
+        return 0
+    size = min(net.n, _LARGEST_CLIQUE)
+    members = np.argsort(-np.bincount(net.ties.ravel(), minlength=net.n), kind="stable")[:size]
+    pairs = members[np.argwhere(~np.eye(size, dtype=bool))]
+    kept = net.ties[block.space.frozen(net.ties)]
+    clique = net.with_ties(np.vstack([pairs[~block.space.frozen(pairs)], kept]))
+    # The highest weight and density seen stand in for the means, to err towards no alarm.
+    dyads = max(free_dyads(block), 1)
+    density = min((near.tie_counts.max() + 1) / dyads, 0.5)
+    entropy = -dyads * (density * np.log(density) + (1 - density) * np.log1p(-density))
+    weight = block.log_weights(block.measure([clique.ties], runner), coef)[0]
+    return size if weight > block.log_weights(near.tally, coef).max() + entropy else 0
+
+
+def extremes(blocks: Sequence[Model], observed: float, simulated: Floats) -> tuple[bool, str]:
+    """Whether too many draws are nearly empty or full, from numbers of ties; and the evidence."""
+    frozen = sum(block.space.frozen(block.net.ties).sum() for block in blocks)
+    dyads, ties, drawn = sum(map(free_dyads, blocks)), observed - frozen, simulated - frozen
+    # In a tiny network even independent ties vary several-fold.
+    far = np.abs(drawn - ties) > 4 * np.sqrt(max(ties * (1 - ties / max(dyads, 1)), 1))
+    empty = far & ((_FACTOR * drawn < ties) | (dyads - drawn > _FACTOR * (dyads - ties)))
+    full = far & ((drawn > _FACTOR * ties) | (_FACTOR * (dyads - drawn) < dyads - ties))
+    return bool((empty | full).mean() > _MOST_EXTREME_SHARE), (
+        f"The {len(drawn):,} simulated networks have {simulated.min():,.0f} to "
+        f"{simulated.max():,.0f} ties, and the data {observed:,.0f}; {empty.sum():,} are nearly "
+        f"empty and {full.sum():,} far fuller than the data."
+    )

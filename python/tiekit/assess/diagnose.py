@@ -1,0 +1,321 @@
+"""A separate verdict on each of four problems, since a fix for one does not repair the others."""
+
+import html
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tiekit import checks
+from tiekit.assess import degeneracy, plots
+from tiekit.assess.comparison import Comparison, Measured
+from tiekit.assess.features import Catalogue, Feature, Statistics
+from tiekit.assess.frames import Report, brief, without_mathjax, wrapped
+from tiekit.assess.gof import as_gof, under_model
+from tiekit.errors import (
+    DataSupportError,
+    DegeneracyError,
+    EstimationError,
+    InputError,
+    TiekitError,
+    listing,
+)
+from tiekit.estimate.result import Estimate, Trace
+from tiekit.running import Runner
+from tiekit.sample.autocorrelation import autocorrelation_time, split_rhat
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+PROBLEMS = ("data support", "estimation", "degeneracy", "substantive fit")
+_LEAST_EFFECTIVE_SIZE = 100
+_MOST_RHAT = 1.1
+# In standard deviations, and beyond what the error of simulation explains.
+_MOST_DISTANCE = 0.15
+_FALSE_ALARMS = 0.05
+_THIN = 5
+_MOST_TRACES = 12
+
+_MORE_DATA = (
+    "Merge thin categories, or drop or fix the terms named. A longer run cannot supply "
+    "information that the data lack."
+)
+_LONGER_RUN = (
+    "Look at the traces with .plot(), then refit with a smaller precision. If that fails too, "
+    "simplify the dependent terms."
+)
+_REMEDIES = {
+    "esp": "gwesp, or another decay",
+    "dsp": "gwdsp",
+    "distance": "homophily or closure terms",
+    "degree": "gwdegree, isolates or nodefactor",
+    "idegree": "gwidegree or nodeifactor",
+    "odegree": "gwodegree, nodeofactor or a constraint on out-degrees",
+    "reciprocity": "mutual",
+    "transitivity": "gwesp",
+}
+
+
+class Finding(NamedTuple):
+    verdict: str
+    evidence: str
+    next_step: str
+
+
+def _passed(evidence: str, next_step: str = "Nothing to do.") -> Finding:
+    return Finding("pass", evidence, next_step)
+
+
+def _failed(evidence: str, next_step: str) -> Finding:
+    return Finding("fail", evidence, next_step)
+
+
+def _waiting(problem: str) -> Finding:
+    evidence = f"It cannot be judged until the {problem} problem is solved."
+    return Finding("not checked", evidence, f"See {problem}.")
+
+
+class Diagnosis(Report):
+    """A row for each problem: its verdict ("pass", "fail" or "not checked"), evidence and next_step.
+
+    Attributes:
+        estimation: For each statistic, the sample's effective_size and rhat, and the distance of
+            the model's mean from the target, in standard deviations.
+        gof: The comparison behind the last verdict, if networks could be simulated.
+        trace: The sample behind the estimate, if it was found by simulation.
+    """
+
+    _metadata: ClassVar[list[str]] = [*Report._metadata, "estimation", "gof", "trace"]
+    estimation: pd.DataFrame
+    gof: Comparison | None
+    trace: Trace | None
+
+    @property
+    def ok(self) -> bool:
+        """Whether all four checks passed."""
+        return bool((self["verdict"] == "pass").all())
+
+    @property
+    def problems(self) -> list[str]:
+        """The checks that failed."""
+        return list(self.index[self["verdict"] == "fail"])
+
+    def _findings(self) -> list[tuple[str, Finding]]:
+        rows = self[list(Finding._fields)].to_numpy()
+        return [(name, Finding(*row)) for name, row in zip(self.index, rows, strict=True)]
+
+    def __repr__(self) -> str:
+        lines = []
+        for problem, (verdict, evidence, next_step) in self._findings():
+            lines += [f"{problem.capitalize()}: {verdict.upper()}", wrapped(f"  {evidence}", "  ")]
+            lines += [wrapped(f"  Next: {next_step}", "  ")] * (verdict == "fail")
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        items = (
+            f"<dt>{problem.capitalize()}: {verdict.upper()}</dt><dd>{html.escape(evidence)}"
+            + f"<br><em>Next:</em> {html.escape(next_step)}" * (verdict == "fail")
+            + "</dd>"
+            for problem, (verdict, evidence, next_step) in self._findings()
+        )
+        return without_mathjax(f"<dl>{''.join(items)}</dl>")
+
+    def plot(self, ax: "Axes | Sequence[Axes] | None" = None) -> Any:
+        """The chains' traces (of very many, the slowest); with no chains, the goodness of fit."""
+        if self.trace is None:
+            if self.gof is None:
+                raise InputError("Nothing was simulated, so there is nothing to plot.")
+            return self.gof.plot(ax=ax)
+        sizes = self.estimation["effective_size"].reindex(self.trace.names).to_numpy()
+        shown = np.sort(np.argsort(sizes)[:_MOST_TRACES])
+        names = [self.trace.names[k] for k in shown]
+        return plots.traces(ax, names, self.trace.deviations[:, :, shown])
+
+    def to_arviz(self) -> Any:
+        """The chains of simulated statistics, for ArviZ. They are not a posterior of coefficients."""
+        if self.trace is None:
+            raise InputError("This fit ran no Markov chain, so it has no traces to export.")
+        try:
+            import arviz
+        except ImportError:
+            raise InputError("This needs ArviZ. Install it with: pip install arviz") from None
+        values = self.trace.deviations + self.trace.targets
+        return arviz.convert_to_inference_data(
+            {name: values[:, :, k] for k, name in enumerate(self.trace.names)}
+        )
+
+
+def _diagnosis(
+    findings: Sequence[Finding],
+    estimation: pd.DataFrame,
+    trace: Trace | None,
+    gof: Comparison | None = None,
+) -> Diagnosis:
+    table = pd.DataFrame(findings, index=pd.Index(PROBLEMS, name="problem"))
+    return Diagnosis.of(table, "Diagnosis", estimation=estimation, gof=gof, trace=trace)
+
+
+def diagnose(
+    estimate: Estimate, statistics: Statistics | None, draws: int, seed: int, runner: Runner
+) -> Diagnosis:
+    blocks, coef, trace = estimate.blocks, estimate.coef, estimate.trace
+    draws = checks.whole("draws", draws, 100)
+    catalogue = Catalogue(blocks[0].net, coef, seed)
+    asked = catalogue.features(catalogue.defaults() if statistics is None else statistics)
+    features = [*(f for f in asked if f.name != "model"), *catalogue.features("model"), _TIES]
+    support, chains = _support(estimate), _chain_table(trace)
+
+    def degenerate(evidence: str, gof: Comparison | None = None) -> Diagnosis:
+        failure, waiting = _failed(evidence, degeneracy.REMEDY), _waiting("degeneracy")
+        return _diagnosis([support, waiting, failure, waiting], chains, trace, gof)
+
+    try:
+        degeneracy.probe(blocks, coef, seed, runner)
+        *measured, scores, ties = under_model(blocks, coef, features, draws, seed, runner)
+    except DegeneracyError as error:
+        return degenerate(str(error))
+    except EstimationError as error:
+        failure, waiting = _failed(str(error), _LONGER_RUN), _waiting("estimation")
+        return _diagnosis([support, failure, waiting, waiting], chains, trace)
+    gof = as_gof(blocks, [*measured, scores], 0.95)
+    counts = ties.simulated.to_numpy()[:, 0]
+    extreme, evidence = degeneracy.extremes(blocks, ties.observed.to_numpy().mean(), counts)
+    if extreme:
+        return degenerate(evidence, gof)
+    chains = _with_distances(chains, estimate, scores)
+    estimation = _estimation(estimate, chains, draws)
+    fit = _substance(gof, draws) if estimation.verdict == "pass" else _waiting("estimation")
+    return _diagnosis([support, estimation, _passed(evidence), fit], chains, trace, gof)
+
+
+def diagnose_failure(error: TiekitError) -> Diagnosis:
+    """The same report for a fit that raised this error."""
+    trace = getattr(error, "trace", None)
+    chains = _chain_table(trace)
+    if isinstance(error, DataSupportError):
+        findings = [_failed(str(error), _MORE_DATA), *[_waiting("data support")] * 3]
+        return _diagnosis(findings, chains, trace)
+    supported = _passed("The checks before estimation found no separation or collinearity.")
+    if isinstance(error, DegeneracyError):
+        waiting = _waiting("degeneracy")
+        findings = [supported, waiting, _failed(str(error), degeneracy.REMEDY), waiting]
+    else:
+        evidence = f"{error} {_mixing(chains)}".strip()
+        findings = [supported, _failed(evidence, _LONGER_RUN), *[_waiting("estimation")] * 2]
+    return _diagnosis(findings, chains, trace)
+
+
+_TIES = Feature("ties", lambda _, networks, __: pd.DataFrame([len(net.ties) for net in networks]))
+
+
+def _support(estimate: Estimate) -> Finding:
+    model, coef = estimate.blocks[0], estimate.coef
+    names, estimated = np.array(model.names), ~model.offsets
+    faults = [
+        f"{listing(names[found])}: {fault}."
+        for found, fault in (
+            (estimated & (coef == -np.inf), "at the least possible value, so the estimate is -inf"),
+            (
+                estimated & (coef == np.inf),
+                "at the greatest possible value, so the estimate is inf",
+            ),
+            (model.decays & np.isnan(np.diag(estimate.covariance)), "not identified by the data"),
+        )
+        if found.any()
+    ]
+    if faults:
+        return _failed(" ".join(faults), _MORE_DATA)
+    evidence = "Every coefficient is finite: no cell is empty or full."
+    counts = sum(block.scores(block.observed, coef)[0] for block in estimate.blocks)
+    counted = np.repeat(
+        [term.whole and not term.curve for term in model.terms],
+        [place.stop - place.start for place in model.places],
+    )
+    if (thin := estimated & counted & (np.abs(counts) < _THIN)).any():
+        return _passed(
+            f"{evidence} But fewer than {_THIN} cases stand behind {listing(names[thin])}.",
+            "Read those standard errors as rough, or merge thin categories.",
+        )
+    return _passed(evidence)
+
+
+def _chain_table(trace: Trace | None) -> pd.DataFrame:
+    columns = ["effective_size", "rhat", "distance"]
+    if trace is None or trace.deviations.shape[1] < 4:
+        return pd.DataFrame(columns=columns, dtype=float).rename_axis("term")
+    deviations = trace.deviations
+    spread = deviations.std(axis=(0, 1))
+    sizes = deviations.shape[0] * deviations.shape[1] / autocorrelation_time(deviations)
+    distances = deviations.mean(axis=(0, 1)) / np.where(spread > 0, spread, np.nan)
+    values = np.column_stack([sizes, split_rhat(deviations), distances])
+    values[spread == 0, :2] = np.nan  # a statistic that never moved says nothing about mixing
+    return pd.DataFrame(values, pd.Index(trace.names, name="term"), columns)
+
+
+def _with_distances(chains: pd.DataFrame, estimate: Estimate, scores: Measured) -> pd.DataFrame:
+    """Distances from fresh draws at the final coefficients, which the sample cannot vouch for."""
+    matched = np.diag(estimate.covariance) > 0
+    gaps, spread = scores.simulated.mean() - scores.observed.mean(), scores.simulated.std()
+    gaps = gaps.where(gaps.abs() > 1e-10 * scores.observed.mean().abs(), 0.0)
+    distances = (gaps / spread).fillna(0.0)[matched]
+    return chains.reindex(distances.index).assign(distance=distances).rename_axis("term")
+
+
+def _mixing(chains: pd.DataFrame) -> str:
+    sizes, rhats = chains["effective_size"].dropna(), chains["rhat"].dropna()
+    if not len(sizes):
+        return ""
+    return (
+        f"The smallest effective sample size is {sizes.min():,.0f} ({sizes.idxmin()}), and the "
+        f"largest R-hat {rhats.max():.2f} ({rhats.idxmax()})."
+    )
+
+
+def _estimation(estimate: Estimate, chains: pd.DataFrame, draws: int) -> Finding:
+    if estimate.method == "exact" or not len(chains):
+        return _passed("The estimate is exact: it needed no simulation.")
+    distances, sizes = chains["distance"].abs(), chains["effective_size"].fillna(np.inf)
+    missed = distances > _MOST_DISTANCE + 4 * np.sqrt(1 / draws + 1 / sizes)
+    evidence = (
+        f"{_mixing(chains)} In {draws:,} fresh draws the mean statistics lie up to "
+        f"{distances.max():.2f} standard deviations from their targets ({distances.idxmax()})"
+        f"{'' if missed.any() else ', as chance allows'}."
+    ).strip()
+    if estimate.method == "mple" and missed.any():
+        return _failed(evidence, "The pseudo-likelihood is a poor guide here. Use method='mle'.")
+    if missed.any() or (sizes < _LEAST_EFFECTIVE_SIZE).any() or (chains["rhat"] > _MOST_RHAT).any():
+        wanted = f"Wanted: a size of {_LEAST_EFFECTIVE_SIZE} and an R-hat under {_MOST_RHAT}."
+        return _failed(f"{evidence} {wanted}", _LONGER_RUN)
+    return _passed(evidence)
+
+
+def _substance(gof: Comparison, draws: int) -> Finding:
+    overall = gof.overall.drop("model").dropna()
+    if not len(overall):
+        return Finding("not checked", "No statistic outside the model was compared.", "Name some.")
+    missed = overall[overall <= max(_FALSE_ALARMS / len(overall), 1 / (draws + 1))]
+    if not len(missed):
+        tests = listing(f"{name} (p = {p:.2g})" for name, p in overall.items())
+        return _passed(
+            f"Simulated networks reproduce {tests}.",
+            "Check the features that your argument needs with gof([...]).",
+        )
+    faults = []
+    for name, p in missed.items():
+        table = gof.loc[name]
+        misfit = (table["observed"] - table["mean"]).abs() / np.hypot(
+            table["sd"], table["sd"].mean()
+        )
+        worst = table.iloc[int(np.argmax(misfit.fillna(0).to_numpy()))]
+        where = "" if len(table) == 1 else f"at {worst.name}, "
+        faults.append(
+            f"{name} (p = {p:.2g}; {where}observed {brief(worst['observed'])} against "
+            f"{brief(worst['lower'])} to {brief(worst['upper'])})"
+        )
+    ideas = [f"{_REMEDIES[name]} for {name}" for name in missed.index if name in _REMEDIES]
+    advice = f" Try {'; '.join(ideas)}." if ideas else ""
+    return _failed(
+        f"Simulated networks miss {listing(faults)}.",
+        f"See .gof.plot(), and add terms for the misses that matter to your argument.{advice}",
+    )

@@ -1,0 +1,60 @@
+"""Results that are data frames, and that also say what they mean."""
+
+import html
+import textwrap
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+WIDTH = 100
+_MOST_ROWS = 80
+
+
+class Report(pd.DataFrame):
+    """A DataFrame with a title and notes. Whatever is computed from it is a plain DataFrame."""
+
+    _metadata: ClassVar[list[str]] = ["title", "notes"]
+    title: str
+    notes: list[str]
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, title: str, notes: Sequence[str] = (), **more: Any) -> Self:
+        report = cls(frame)
+        for name, value in {"title": title, "notes": list(notes), **more}.items():
+            object.__setattr__(report, name, value)
+        return report
+
+    def shown(self) -> pd.DataFrame:
+        """The table as it is printed."""
+        return pd.DataFrame(self)
+
+    def __repr__(self) -> str:
+        table = self.shown().to_string(**_LAYOUT)
+        return "\n".join([wrapped(self.title), table, *map(wrapped, self.notes)])
+
+    def _repr_html_(self) -> str:
+        with pd.option_context("display.max_colwidth", None):
+            table = self.shown().to_html(**_LAYOUT, border=0)
+        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
+        return without_mathjax(f"<p><strong>{html.escape(self.title)}</strong></p>{table}{notes}")
+
+
+def without_mathjax(markup: str) -> str:
+    """HTML in which a notebook leaves dollar signs alone."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
+
+
+def wrapped(text: str, indent: str = "") -> str:
+    return textwrap.fill(text, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def brief(value: float, digits: int = 3) -> str:
+    """A number to about this many significant digits, but with all of its whole part."""
+    if not np.isfinite(value):
+        return "" if np.isnan(value) else str(value)
+    return f"{value:,.0f}" if 10**digits - 1 <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
+
+
+_LAYOUT: dict[str, Any] = {"max_rows": _MOST_ROWS, "float_format": brief, "na_rep": ""}

@@ -1,0 +1,64 @@
+"""Goodness of fit: do networks from the fitted model look like the data?"""
+
+from collections.abc import Sequence
+
+from tiekit import checks
+from tiekit.arrays import Floats
+from tiekit.assess.comparison import Comparison, Measured, measure
+from tiekit.assess.degeneracy import require_bounded
+from tiekit.assess.features import Catalogue, Feature, Statistics
+from tiekit.assess.intervals import checked_level
+from tiekit.assess.networks import completed, simulated
+from tiekit.estimate.result import Estimate
+from tiekit.model.model import Model
+from tiekit.running import Runner, child_seed
+
+
+def gof(
+    estimate: Estimate,
+    statistics: Statistics | None,
+    draws: int,
+    seed: int,
+    runner: Runner,
+    level: float = 0.95,
+    sources: int | None = None,
+) -> Comparison:
+    draws, level = checks.whole("draws", draws, 2), checked_level(level)
+    blocks, coef = estimate.blocks, estimate.coef
+    catalogue = Catalogue(blocks[0].net, coef, seed, sources)
+    wanted = [*catalogue.defaults(), "model"] if statistics is None else statistics
+    features = catalogue.features(wanted)
+    if estimate.method == "mple":  # nothing has been simulated at these coefficients yet
+        require_bounded(blocks, coef, seed, runner)
+    return as_gof(blocks, under_model(blocks, coef, features, draws, seed, runner), level)
+
+
+def under_model(
+    blocks: Sequence[Model],
+    coef: Floats,
+    features: Sequence[Feature],
+    draws: int,
+    seed: int,
+    runner: Runner,
+) -> list[Measured]:
+    """The features of the data, and of independent draws from the model."""
+    networks = (
+        (
+            block,
+            completed(block, coef, draws, child_seed(seed, 0, index), runner),
+            simulated(block, coef, draws, child_seed(seed, 1, index), runner),
+        )
+        for index, block in enumerate(blocks)
+    )
+    return measure(features, networks, runner)
+
+
+def as_gof(blocks: Sequence[Model], measured: Sequence[Measured], level: float) -> Comparison:
+    notes = []
+    if len(measured[0].observed) > 1:
+        notes.append(
+            f"Observed values are means over draws of the "
+            f"{sum(len(block.net.missing) for block in blocks):,} unobserved dyads given the rest."
+        )
+    title = f"Goodness of fit: the data beside {len(measured[0].simulated):,} simulated networks"
+    return Comparison.between(measured, level, title, notes)

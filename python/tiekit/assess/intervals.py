@@ -1,0 +1,39 @@
+"""Uncertainty in functions of the coefficients, by the delta method."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from tiekit import checks
+from tiekit.arrays import Floats
+from tiekit.errors import InputError
+
+
+def checked_level(level: float) -> float:
+    if not 0 < checks.number("level", level) < 1:
+        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
+    return float(level)
+
+
+def critical_value(level: float) -> float:
+    return NormalDist().inv_cdf((1 + checked_level(level)) / 2)
+
+
+def standard_errors(gradients: Floats, covariance: Floats) -> Floats:
+    """One for each row of gradients; NaN where it rests on a coefficient that has none."""
+    unknown = ~np.isfinite(np.diag(covariance))
+    known = np.where(np.isfinite(covariance), covariance, 0.0)
+    variances = np.maximum(((gradients @ known) * gradients).sum(axis=1), 0)
+    return np.where(gradients[:, unknown].any(axis=1), np.nan, np.sqrt(variances))
+
+
+def logistic(log_odds: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))
+
+
+def around_probability(p: Floats, se: Floats, level: float) -> tuple[Floats, Floats]:
+    """An interval made on the log-odds scale, so that it stays between 0 and 1."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        centre, margin = np.log(p / (1 - p)), critical_value(level) * se / (p * (1 - p))
+        return logistic(centre - margin), logistic(centre + margin)

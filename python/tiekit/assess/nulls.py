@@ -1,0 +1,65 @@
+"""`tk.null_test`: a statistic against networks that share only the data's density or degrees."""
+
+import numpy as np
+
+from tiekit import checks
+from tiekit.assess.comparison import Comparison, measure
+from tiekit.assess.features import Catalogue, Statistics
+from tiekit.assess.intervals import checked_level, critical_value
+from tiekit.assess.networks import observed_only, simulated
+from tiekit.data import Network
+from tiekit.model.constraints import Constraints, as_constraints, degrees, edges
+from tiekit.model.model import Model, require_binary
+from tiekit.running import Runner, Seed, root_seed
+
+_NULLS = {"degree": (degrees, "degree at every node"), "density": (edges, "number of ties")}
+
+
+def null_test(
+    net: Network,
+    statistic: Statistics,
+    null: str = "degree",
+    draws: int = 1000,
+    *,
+    constraints: Constraints | str | None = None,
+    level: float = 0.95,
+    sources: int | None = None,
+    seed: Seed = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Comparison:
+    """Compare a statistic with its value in uniformly random networks.
+
+    Args:
+        statistic: Anything that `Fit.gof` takes: a name such as "transitivity", a formula, a
+            function of a Network, or a list or dict of them.
+        null: What the random networks keep: "degree", each node's degrees, or "density", the
+            number of ties.
+        constraints: What else they keep.
+
+    Returns:
+        The columns of `Fit.gof`, then `ratio` (observed over the null's mean) and the Monte Carlo
+        interval for it, `ratio_lower` and `ratio_upper`.
+    """
+    require_binary(net)
+    conserve, kept = _NULLS[checks.choice("null", null, _NULLS)]
+    draws, level, root = checks.whole("draws", draws, 2), checked_level(level), root_seed(seed)
+    features = Catalogue(net, None, root, sources).features(statistic)
+    space = (as_constraints(constraints) + conserve()).space(net) & observed_only(net)
+    model = Model(net, [], space)
+    with Runner(threads, progress) as runner:
+        networks = simulated(model, np.zeros(0), draws, root, runner)
+        measured = measure(features, [(model, [[net]], networks)], runner)
+
+    notes = ["ratio is observed over mean; its interval shows the error of simulation alone."]
+    if len(net.missing):
+        notes.append(f"The {len(net.missing):,} unobserved dyads are left out of every network.")
+    title = f"The data beside {draws:,} random networks with the same {kept}"
+    result = Comparison.between(measured, level, title, notes)
+    observed, mean = result["observed"], result["mean"]
+    margin = critical_value(level) * result["sd"] / np.sqrt(result.simulated.count().to_numpy())
+    ends = np.sort([observed / (mean - margin), observed / (mean + margin)], axis=0)
+    result["ratio"] = observed / mean
+    # If the null's mean may be zero, no ratio can be ruled out.
+    result["ratio_lower"], result["ratio_upper"] = np.where(margin < mean.abs(), ends, np.nan)
+    return result
