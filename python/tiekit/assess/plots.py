@@ -33,6 +33,7 @@ def panels(ax: "Axes | Sequence[Axes] | None", count: int, height: float = 3.1) 
     rows = math.ceil(count / columns)
     size = (max(4.4 * columns, 5.6), height * rows + 0.3)
     grid = plt.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False)[1].ravel()
+    grid[0].figure.get_layout_engine().set(hspace=0.08, wspace=0.04)
     for spare in grid[count:]:
         spare.remove()
     return np.array([plotting.tidy(panel) for panel in grid[:count]])

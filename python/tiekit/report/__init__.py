@@ -1,0 +1,1 @@
+"""Presenting fits: summaries, tables and comparisons."""
