@@ -1,8 +1,8 @@
 //! Upper bounds on the dyad-independent log-odds, cell by cell.
 
-use super::classes::{Classes, Types};
+use super::classes::Classes;
 use super::{grouping, listed_pairs};
-use crate::graph::Pair;
+use crate::graph::{Pair, Types};
 use crate::model::Model;
 use crate::stats::dyadic::{Dyadic, DyadicSum, Entry};
 

@@ -1,35 +1,8 @@
 //! Classes of alike nodes, whose pairs cut the dyads into a few rectangular cells.
 
-use std::hash::Hash;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
-use crate::graph::{Node, Pair};
-
-/// Nodes sorted into types, numbered by first appearance.
-#[derive(Clone)]
-pub struct Types {
-    pub of: Vec<u32>,
-    pub count: usize,
-}
-
-impl Types {
-    pub fn single(nodes: usize) -> Self {
-        Self { of: vec![0; nodes], count: 1 }
-    }
-
-    /// Splits each type by `key`.
-    pub fn refined<K: Hash + Eq>(&self, mut key: impl FnMut(usize) -> K) -> Self {
-        let mut numbers = FxHashMap::default();
-        let number = |(node, &old): (usize, &u32)| {
-            let next = numbers.len() as u32;
-            *numbers.entry((old, key(node))).or_insert(next)
-        };
-        let of = self.of.iter().enumerate().map(number).collect();
-        Self { of, count: numbers.len() }
-    }
-}
+use crate::graph::{Node, Pair, Types};
 
 /// A class is the nodes of one type in one group, and a cell is an ordered pair of classes in the
 /// same group. With a single group the cells cover every dyad; with many, such as households, they

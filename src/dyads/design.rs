@@ -6,11 +6,11 @@
 
 use std::ops::Range;
 
-use super::classes::{Classes, Types};
+use super::classes::Classes;
 use super::rows::{Key, RowBuilder, Rows, Table};
 use super::{all_kernels, grouping, listed_pairs};
 use crate::error::Result;
-use crate::graph::{Node, Pair, Side};
+use crate::graph::{Node, Pair, Side, Types};
 use crate::model::Model;
 use crate::run::Control;
 use crate::stats::State;
@@ -37,16 +37,6 @@ pub struct Design {
     parts: Vec<Range<usize>>,
 }
 
-/// What a kernel reads of a node.
-fn signature(kernel: &Dyadic, node: usize) -> (u32, u64) {
-    match kernel {
-        Dyadic::Constant(_) | Dyadic::Listed { .. } => (0, 0),
-        Dyadic::NodeValue { entries, .. } => (entries[node].column, entries[node].value.to_bits()),
-        Dyadic::Match { codes, .. } | Dyadic::Mix { codes, .. } => (codes[node], 0),
-        Dyadic::Difference { x, .. } => (0, x[node].to_bits()),
-    }
-}
-
 impl Design {
     /// `state` must have room for two nodes more than the model's.
     pub fn new(model: &Model, state: State, tables: Vec<Table>, control: &Control) -> Result<Self> {
@@ -71,7 +61,7 @@ impl Design {
         let grouped = [&model.frozen, &kernels.dyadic]
             .map(|sum| sum.kernels.iter().map(is_grouped).collect());
         for kernel in all_kernels(model).filter(|kernel| !is_grouped(kernel)) {
-            types = types.refined(|node| signature(kernel, node));
+            types = types.refined(|node| kernel.signature(node));
         }
         if !tables.is_empty() {
             types = types.refined(|node| control.check().is_ok().then(|| far_part(node as Node)));

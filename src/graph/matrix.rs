@@ -2,45 +2,58 @@
 
 use super::{Node, TieId};
 
-/// Rows are numbered as the graph's are; columns are nodes.
+pub const MOST_NODES: usize = 512;
+const WORDS: usize = MOST_NODES / 64;
+
+/// One node's neighbours on one side.
 #[derive(Clone)]
-pub struct Matrix {
-    nodes: usize,
-    pub words: usize,
-    bits: Vec<u64>,
-    ties: Vec<TieId>,
+#[repr(C, align(64))]
+pub struct MatrixRow {
+    bits: [u64; WORDS],
+    ties: [TieId; MOST_NODES],
 }
 
-impl Matrix {
-    pub fn new(rows: usize, nodes: usize) -> Self {
-        let words = nodes.div_ceil(64);
-        Self { nodes, words, bits: vec![0; rows * words], ties: vec![0; rows * nodes] }
+/// The remainder changes nothing, but spares every access a bounds check.
+#[inline(always)]
+fn column(node: Node) -> usize {
+    node as usize % MOST_NODES
+}
+
+impl MatrixRow {
+    pub const EMPTY: Self = Self { bits: [0; WORDS], ties: [0; MOST_NODES] };
+
+    #[inline(always)]
+    pub fn find(&self, node: Node) -> Option<TieId> {
+        (self.bits[column(node) / 64] >> (node % 64) & 1 == 1).then(|| self.ties[column(node)])
     }
 
     #[inline(always)]
-    pub fn has(&self, row: usize, node: Node) -> bool {
-        self.bits[row * self.words + node as usize / 64] >> (node % 64) & 1 == 1
-    }
-
-    /// Meaningful only where `has` holds.
-    #[inline(always)]
-    pub fn tie(&self, row: usize, node: Node) -> TieId {
-        self.ties[row * self.nodes + node as usize]
+    pub fn set(&mut self, node: Node, tie: TieId) {
+        self.bits[column(node) / 64] |= 1 << (node % 64);
+        self.ties[column(node)] = tie;
     }
 
     #[inline(always)]
-    pub fn set(&mut self, row: usize, node: Node, tie: TieId) {
-        self.bits[row * self.words + node as usize / 64] |= 1 << (node % 64);
-        self.ties[row * self.nodes + node as usize] = tie;
+    pub fn clear(&mut self, node: Node) {
+        self.bits[column(node) / 64] &= !(1 << (node % 64));
     }
 
+    /// Visits the nodes in both rows, with their ties in each.
     #[inline(always)]
-    pub fn clear(&mut self, row: usize, node: Node) {
-        self.bits[row * self.words + node as usize / 64] &= !(1 << (node % 64));
-    }
-
-    #[inline(always)]
-    pub fn bits(&self, row: usize) -> &[u64] {
-        &self.bits[row * self.words..][..self.words]
+    pub fn shared(&self, other: &Self, mut visit: impl FnMut(Node, [TieId; 2])) {
+        let mut both: [u64; WORDS] = std::array::from_fn(|word| self.bits[word] & other.bits[word]);
+        if both.iter().fold(0, |any, word| any | word) == 0 {
+            return;
+        }
+        // One loop over all words mispredicts less often than a loop for each.
+        let mut words =
+            (0..WORDS).fold(0u32, |mask, word| mask | u32::from(both[word] != 0) << word);
+        while words != 0 {
+            let word = words.trailing_zeros() as usize % WORDS;
+            let node = word as Node * 64 + both[word].trailing_zeros();
+            visit(node, [self.ties[column(node)], other.ties[column(node)]]);
+            both[word] &= both[word] - 1;
+            words &= words - u32::from(both[word] == 0);
+        }
     }
 }

@@ -3,19 +3,19 @@
 mod dyad_map;
 mod matrix;
 mod row;
+mod types;
 
 pub use dyad_map::DyadMap;
-use matrix::Matrix;
+use matrix::MatrixRow;
 pub use row::Link;
 use row::Row;
+pub use types::Types;
 
 pub type Node = u32;
 /// A tie's place in the list of ties. Removing a tie moves the last one into its place.
 pub type TieId = u32;
 /// Tail and head. In an undirected graph the tail is the smaller node.
 pub type Pair = [Node; 2];
-
-const MOST_NODES_IN_MATRIX: usize = 512;
 
 /// Which neighbours of a node; an undirected graph gives the same for both.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,7 +54,8 @@ pub struct Graph {
     first_in_row: usize,
     rows: Vec<Row>,
     ties: Vec<Tie>,
-    matrix: Option<Matrix>,
+    /// Empty unless the graph is small.
+    matrix: Vec<MatrixRow>,
 }
 
 /// The dyad of two nodes, as a graph of this kind stores it.
@@ -67,7 +68,7 @@ impl Graph {
     pub fn new(nodes: usize, directed: bool) -> Self {
         let first_in_row = if directed { nodes } else { 0 };
         let rows = first_in_row + nodes;
-        let matrix = (nodes <= MOST_NODES_IN_MATRIX).then(|| Matrix::new(rows, nodes));
+        let matrix = vec![MatrixRow::EMPTY; if nodes <= matrix::MOST_NODES { rows } else { 0 }];
         Self { nodes, first_in_row, rows: vec![Row::default(); rows], ties: Vec::new(), matrix }
     }
 
@@ -111,13 +112,13 @@ impl Graph {
 
     #[inline(always)]
     pub fn degree(&self, node: Node, side: Side) -> usize {
-        self.links(node, side).len()
+        self.rows[self.row(node, side)].degree as usize
     }
 
     #[inline(always)]
     fn find_in_row(&self, row: usize, node: Node) -> Option<TieId> {
-        match &self.matrix {
-            Some(matrix) => matrix.has(row, node).then(|| matrix.tie(row, node)),
+        match self.matrix.get(row) {
+            Some(cells) => cells.find(node),
             None => self.rows[row].find(node),
         }
     }
@@ -137,17 +138,8 @@ impl Graph {
     #[inline(always)]
     pub fn wedges(&self, pair: Pair, sides: [Side; 2], mut visit: impl FnMut(Wedge)) {
         let rows = [self.row(pair[0], sides[0]), self.row(pair[1], sides[1])];
-        if let Some(matrix) = &self.matrix {
-            for (word, (a, b)) in matrix.bits(rows[0]).iter().zip(matrix.bits(rows[1])).enumerate()
-            {
-                let mut both = a & b;
-                while both != 0 {
-                    let node = word as Node * 64 + both.trailing_zeros();
-                    visit(Wedge { node, ties: rows.map(|row| matrix.tie(row, node)) });
-                    both &= both - 1;
-                }
-            }
-            return;
+        if let [Some(tail), Some(head)] = rows.map(|row| self.matrix.get(row)) {
+            return tail.shared(head, |node, ties| visit(Wedge { node, ties }));
         }
         let [tail, head] = rows.map(|row| &self.rows[row]);
         let tail_is_shorter = tail.links.len() <= head.links.len();
@@ -168,8 +160,7 @@ impl Graph {
         for end in 0..2 {
             let row = self.row(pair[end], Side::BOTH[end]);
             let link = Link { node: pair[1 - end], tie };
-            places[end] = self.rows[row].links.len() as u32;
-            self.rows[row].links.push(link);
+            places[end] = self.rows[row].push(link);
             self.note(row, link);
         }
         self.ties.push(Tie { pair, places });
@@ -180,13 +171,11 @@ impl Graph {
         let Tie { pair, places } = self.ties[tie as usize];
         for end in 0..2 {
             let row = self.row(pair[end], Side::BOTH[end]);
-            let links = &mut self.rows[row].links;
-            let moved = links[links.len() - 1];
-            links.swap_remove(places[end] as usize);
+            let moved = self.rows[row].swap_remove(places[end]);
             let moved_end = if self.directed() { end } else { usize::from(pair[end] > moved.node) };
             self.ties[moved.tie as usize].places[moved_end] = places[end];
-            match &mut self.matrix {
-                Some(matrix) => matrix.clear(row, pair[1 - end]),
+            match self.matrix.get_mut(row) {
+                Some(cells) => cells.clear(pair[1 - end]),
                 None => self.rows[row].forget(pair[1 - end]),
             }
         }
@@ -203,8 +192,8 @@ impl Graph {
 
     #[inline(always)]
     fn note(&mut self, row: usize, link: Link) {
-        match &mut self.matrix {
-            Some(matrix) => matrix.set(row, link.node, link.tie),
+        match self.matrix.get_mut(row) {
+            Some(cells) => cells.set(link.node, link.tie),
             None => self.rows[row].note(link),
         }
     }
@@ -231,7 +220,7 @@ mod tests {
             large: bool,
             toggles in prop::collection::vec((0..4u32, 0..90u32), 0..600),
         ) {
-            let mut graph = Graph::new(if large { MOST_NODES_IN_MATRIX + 1 } else { 90 }, directed);
+            let mut graph = Graph::new(if large { matrix::MOST_NODES + 1 } else { 90 }, directed);
             let mut truth = BTreeSet::new();
             for (a, b) in toggles.into_iter().filter(|(a, b)| a != b) {
                 let pair = graph.dyad(a, b);

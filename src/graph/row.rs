@@ -18,7 +18,9 @@ pub struct Link {
 #[derive(Clone, Default)]
 #[repr(align(64))]
 pub struct Row {
-    pub links: SmallVec<[Link; 6]>,
+    pub links: SmallVec<[Link; 5]>,
+    /// The number of links, which is quicker to read here.
+    pub degree: u32,
     index: Option<Box<FxHashMap<Node, TieId>>>,
 }
 
@@ -29,6 +31,25 @@ impl Row {
             Some(index) => index.get(&node).copied(),
             None => self.links.iter().find(|link| link.node == node).map(|link| link.tie),
         }
+    }
+
+    /// Returns the link's place.
+    #[inline(always)]
+    pub fn push(&mut self, link: Link) -> u32 {
+        self.links.push(link);
+        self.degree += 1;
+        self.degree - 1
+    }
+
+    /// Returns the last link, which moves into the place.
+    #[inline(always)]
+    pub fn swap_remove(&mut self, place: u32) -> Link {
+        self.degree -= 1;
+        let links = &mut self.links[..];
+        let last = links[self.degree as usize];
+        links[place as usize] = last;
+        self.links.pop();
+        last
     }
 
     /// Keeps `find` quick after a link was added or renumbered.

@@ -1,5 +1,6 @@
 //! One Metropolis-Hastings chain.
 
+use std::f64::consts::LN_2;
 use std::sync::Arc;
 
 use super::Target;
@@ -53,6 +54,15 @@ fn guide(model: &Model, weights: &[f64], state: &State, frozen_ties: usize) -> A
     Arc::new(Guide::new(ceiling, nodes, graph.directed(), graph.tie_count() - frozen_ties))
 }
 
+/// Whether `exp(exponent) > bound`. The bits of a float give its logarithm to within 0.03, which
+/// nearly always settles it.
+#[inline(always)]
+pub(super) fn exp_exceeds(exponent: f64, bound: f64) -> bool {
+    let octaves = (bound.to_bits() as i64 - 1f64.to_bits() as i64) as f64 * f64::EPSILON;
+    let gap = exponent - (octaves * LN_2 + 0.03);
+    if gap.abs() > 0.0301 && bound.is_normal() { gap > 0.0 } else { libm::exp(exponent) > bound }
+}
+
 impl Chain {
     pub fn new(model: &Model, ties: &[Pair], rng: Rng, control: &Control) -> Result<Self> {
         let (mut ordered, free): (Vec<Pair>, Vec<Pair>) =
@@ -90,6 +100,7 @@ impl Chain {
     /// Makes proposals, stopping early if the graph outgrows the target's limit.
     pub fn run(&mut self, target: &Target, proposals: u64, control: &Control) -> Result<()> {
         let only_toggles = self.menu.only_toggles();
+        self.picker.prepare(&mut self.rng);
         for _ in 0..proposals {
             control.check()?;
             if self.state.graph.tie_count() > target.most_ties {
@@ -144,14 +155,18 @@ impl Chain {
             return false;
         }
         self.probe.look(graph, pair, tie);
-        let odds = self.state.log_odds(&model.kernels, &target.weights, &self.probe).exp();
+        let log_odds = self.state.log_odds(&model.kernels, &target.weights, &self.probe);
         let balance = self.picker.balance(model, graph, &self.probe);
-        let (gain, loss) = if REMOVING { (balance, odds) } else { (odds, balance) };
-        let draw = self.rng.unit() / MOST_ACCEPTED;
-        let accepted = (draw < 1.0) & (draw * loss < gain);
+        let draw = self.rng.unit() * (1.0 / MOST_ACCEPTED);
+        let accepted = draw < 1.0
+            && if REMOVING {
+                !exp_exceeds(log_odds, balance / draw)
+            } else {
+                exp_exceeds(log_odds, balance * draw)
+            };
         if accepted {
+            self.picker.follow(model, graph, &self.probe);
             self.state.toggle(&model.kernels, &self.probe);
-            self.picker.follow(model, &self.state.graph, pair);
         }
         accepted
     }

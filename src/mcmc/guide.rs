@@ -17,7 +17,10 @@ const FLOOR: f64 = 0.03;
 type Cell = [[u32; 2]; 2];
 
 pub struct Guide {
-    layers: Vec<(Classes, Vec<f64>)>,
+    /// The chance of a dyad by the classes of its ends, and what being in one group adds to it.
+    classes: Classes,
+    chances: Vec<f64>,
+    grouped: Option<(Classes, Vec<f64>)>,
     listed: Option<DyadMap<f64>>,
     members: Vec<Node>,
     cells: Vec<Cell>,
@@ -76,7 +79,7 @@ impl Guide {
         let masses: Vec<f64> = rates.iter().zip(&dyads).map(|(rate, dyads)| rate * dyads).collect();
         let total = masses.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         let mut chances = rates.iter().map(|rate| rate / total);
-        let layers = (ceiling.layers.into_iter())
+        let mut layers: Vec<(Classes, Vec<f64>)> = (ceiling.layers.into_iter())
             .map(|layer| (layer.classes, chances.by_ref().take(layer.ceilings.len()).collect()))
             .collect();
         let listed = (!listed_pairs.is_empty()).then(|| {
@@ -84,7 +87,17 @@ impl Guide {
             listed_pairs.iter().zip(chances).for_each(|(&pair, chance)| map.set(pair, chance));
             map
         });
-        Self { layers, listed, members, cells, listed_pairs, alias: Alias::new(&masses) }
+        let (classes, chances) = layers.pop().expect("the last layer holds every dyad");
+        Self {
+            classes,
+            chances,
+            grouped: layers.pop(),
+            listed,
+            members,
+            cells,
+            listed_pairs,
+            alias: Alias::new(&masses),
+        }
     }
 
     /// Two nodes, which may be the same one or a frozen dyad.
@@ -102,9 +115,13 @@ impl Guide {
     /// The probability of picking this dyad.
     #[inline(always)]
     pub fn chance(&self, pair: Pair) -> f64 {
-        let mut chance = self.listed.as_ref().map_or(0.0, |listed| listed.get(pair));
-        for (classes, chances) in &self.layers {
+        let [tail, head] = pair.map(|node| self.classes.of[node as usize] as usize);
+        let mut chance = self.chances[tail * self.classes.count() + head];
+        if let Some((classes, chances)) = &self.grouped {
             chance += classes.cell(pair).map_or(0.0, |cell| chances[cell]);
+        }
+        if let Some(listed) = &self.listed {
+            chance += listed.get(pair);
         }
         chance
     }

@@ -1,6 +1,5 @@
 //! Which moves a chain makes under its constraints, and how often.
 
-use super::knob;
 use super::mixture::Mixture;
 use crate::graph::Side;
 use crate::model::{Conserved, Model};
@@ -41,12 +40,12 @@ fn priors(model: &Model) -> Vec<(Move, f64)> {
     let mut moves = vec![(basic(model.conserved), 1.0)];
     let bounded = bounds.has_least() || bounds.has_most();
     if model.conserved == Conserved::Degrees {
-        moves.push((Move::Swap, knob("SWAP", 2.0)));
+        moves.push((Move::Swap, 4.0));
     } else if bounded {
         // Toggles under one kind of bound reach everything through the empty or the complete graph.
         let toggles_suffice =
             model.conserved == Conserved::Nothing && bounds.has_least() != bounds.has_most();
-        let share = if toggles_suffice { knob("AID", 0.01) } else { 0.2 };
+        let share = if toggles_suffice { 0.004 } else { 0.2 };
         moves.push((Move::Swap, share));
         if matches!(model.conserved, Conserved::Nothing | Conserved::Edges) {
             moves.extend(Side::BOTH.map(|side| (Move::Rewire(side), share)));
@@ -95,10 +94,7 @@ impl Menu {
     /// Favours the moves that were lately accepted.
     pub fn adapt(&mut self) {
         let weight = |(prior, &[tried, accepted]): (&f64, &[u64; 2])| {
-            prior
-                * ((accepted as f64 + 10.0) / (tried as f64 + 20.0))
-                    .max(1e-3)
-                    .powf(knob("POW", 1.0))
+            prior * ((accepted as f64 + 10.0) / (tried as f64 + 20.0)).max(1e-3)
         };
         self.mixture
             .set_weights(&self.priors.iter().zip(&self.counts).map(weight).collect::<Vec<_>>());

@@ -2,6 +2,7 @@
 
 mod alias;
 mod chain;
+mod closing;
 mod guide;
 mod menu;
 mod mixture;
@@ -14,17 +15,13 @@ pub use chain::Chain;
 pub use record::{Barrier, Plan, Record, Recording};
 
 use crate::model::Model;
-use crate::stats::Tally;
+use crate::stats::Weights;
 
 /// The distribution that a chain samples.
 #[derive(Clone)]
 pub struct Target<'a> {
     pub model: &'a Model,
-    pub weights: Tally,
+    pub weights: Weights,
     /// A chain stops once it has more ties than this, rather than fill the memory.
     pub most_ties: usize,
-}
-
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }

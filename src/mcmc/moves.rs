@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Target;
-use super::chain::Chain;
+use super::chain::{Chain, exp_exceeds};
 use super::menu::{Move, basic};
 use super::picker::oriented;
 use crate::graph::{Node, Pair, Side};
@@ -27,7 +27,7 @@ impl Chain {
     pub(super) fn try_move(&mut self, kind: Move, target: &Target) -> bool {
         let mut draft = Draft { hastings: 1.0, ..Default::default() };
         let mut accepted = self.propose(kind, target, &mut draft).is_some()
-            && self.rng.unit() < libm::exp(draft.log_odds) * draft.hastings;
+            && exp_exceeds(draft.log_odds, self.rng.unit() / draft.hastings);
         if accepted {
             self.settle(target, &mut draft);
             let (graph, bounds) = (&self.state.graph, &target.model.bounds);
@@ -179,7 +179,7 @@ impl Chain {
 
     #[inline(never)]
     fn apply(&mut self, target: &Target) {
+        self.picker.follow(target.model, &self.state.graph, &self.probe);
         self.state.toggle(&target.model.kernels, &self.probe);
-        self.picker.follow(target.model, &self.state.graph, self.probe.pair);
     }
 }

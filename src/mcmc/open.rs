@@ -12,9 +12,12 @@ pub struct OpenNodes {
 }
 
 impl OpenNodes {
-    /// With every node closed.
-    pub fn new(nodes: usize) -> Self {
-        Self { order: (0..nodes as Node).collect(), places: (0..nodes as u32).collect(), count: 0 }
+    pub fn new(nodes: usize, is_open: impl Fn(Node) -> bool) -> Self {
+        let all = 0..nodes as Node;
+        let mut open =
+            Self { order: all.clone().collect(), places: all.clone().collect(), count: 0 };
+        all.for_each(|node| open.set(node, is_open(node)));
+        open
     }
 
     #[inline(always)]

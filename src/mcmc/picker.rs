@@ -3,19 +3,23 @@
 //! Ties to remove are picked uniformly, so the best chance for a new tie is in proportion to its
 //! odds. Each way imitates one source of high odds.
 
+use std::mem::replace;
 use std::sync::Arc;
 
+use super::closing::Closing;
 use super::guide::Guide;
-use super::knob;
 use super::mixture::Mixture;
 use super::open::OpenNodes;
 use crate::graph::{Graph, Node, Pair, Side, TieId};
 use crate::model::{Conserved, Model};
 use crate::random::{Draw, Rng};
 use crate::stats::census::Census;
-use crate::stats::probe::{Probe, Sides};
+use crate::stats::probe::Probe;
 
 const TIES_TO_ADAPT_ON: usize = 600;
+const EM_STEPS: usize = 6;
+/// Slow mixing comes from clusters, so closing them deserves more than its share of the ties.
+const CLOSING_BONUS: f64 = 1.2;
 /// Every way keeps this weight, in case the graph moves on to need it.
 const LEAST_WEIGHT: f64 = 0.01;
 
@@ -23,8 +27,8 @@ const LEAST_WEIGHT: f64 = 0.01;
 pub enum Way {
     /// A dyad that the covariates make likely.
     Guided,
-    /// The ends of a two-path of this shape.
-    Closing(Sides),
+    /// The ends of a two-path of one of the shapes in `closings`.
+    Closing(u8),
     /// The reverse of a tie.
     Returning,
     /// The tail of one tie and the head of another, which follows degrees as they grow.
@@ -41,6 +45,12 @@ pub struct Picker {
     pub frozen_ties: usize,
     /// Possible tails and, if directed, heads; empty without greatest degrees.
     open: Vec<OpenNodes>,
+    closings: Vec<Closing>,
+    returning: bool,
+    popular: bool,
+    /// The next way and guided dyad. Drawn one step early, they are ready when needed.
+    next_way: Way,
+    next_guided: [Node; 2],
 }
 
 /// A tie's ends, from the node that has it on `side`; either way round if undirected.
@@ -56,15 +66,9 @@ pub fn oriented(graph: &Graph, first: usize, side: Side, rng: &mut Rng) -> Optio
     Some([pair[end], pair[1 - end]])
 }
 
-/// Whether the middle of such a two-path lists the tail among the candidates for the head.
-#[inline(always)]
-fn tail_is_candidate(sides: Sides) -> usize {
-    usize::from(sides[0] == sides[1])
-}
-
 /// Counts convert faster as signed numbers.
 #[inline(always)]
-fn real(count: usize) -> f64 {
+pub fn real(count: usize) -> f64 {
     count as i64 as f64
 }
 
@@ -73,34 +77,55 @@ impl Picker {
         let kernels = &model.kernels;
         let uses = |test: fn(&Census) -> bool| kernels.censuses.iter().any(test);
         let mut ways = vec![Way::Guided];
-        ways.extend(kernels.sides().into_iter().map(Way::Closing));
-        if kernels.directed && uses(|c| matches!(c, Census::Reciprocity | Census::Triads)) {
-            ways.push(Way::Returning);
-        }
-        if knob("POP", 1.0) > 0.0
-            && model.conserved != Conserved::Degrees
-            && uses(|c| matches!(c, Census::Degrees(_)))
-        {
-            ways.push(Way::Popular);
-        }
+        let closings: Vec<_> =
+            kernels.sides().into_iter().map(|sides| Closing::new(sides, graph)).collect();
+        ways.extend((0..closings.len() as u8).map(Way::Closing));
+        let returning =
+            kernels.directed && uses(|c| matches!(c, Census::Reciprocity | Census::Triads));
+        let popular =
+            model.conserved != Conserved::Degrees && uses(|c| matches!(c, Census::Degrees(_)));
+        ways.extend(returning.then_some(Way::Returning));
+        ways.extend(popular.then_some(Way::Popular));
         let mut open = Vec::new();
         if model.bounds.has_most() {
             ways.push(Way::Open);
-            open.resize(1 + usize::from(kernels.directed), OpenNodes::new(kernels.nodes));
+            for side in Side::BOTH.into_iter().take(1 + usize::from(kernels.directed)) {
+                let has_room = |node| model.bounds.has_room(node, side, graph.degree(node, side));
+                open.push(OpenNodes::new(kernels.nodes, has_room));
+            }
         }
         let weights = vec![1.0; ways.len()];
-        let mut picker = Self { mixture: Mixture::new(ways, &weights), guide, frozen_ties, open };
-        (0..kernels.nodes as Node).for_each(|node| picker.follow(model, graph, [node; 2]));
-        picker
+        let (mixture, next_way, next_guided) = (Mixture::new(ways, &weights), Way::Guided, [0; 2]);
+        Self {
+            mixture,
+            guide,
+            frozen_ties,
+            open,
+            closings,
+            returning,
+            popular,
+            next_way,
+            next_guided,
+        }
     }
 
-    /// Takes note that this dyad was toggled.
+    /// Must precede `birth` after any change of weights, guide or random stream.
+    pub fn prepare(&mut self, rng: &mut Rng) {
+        self.next_way = self.mixture.kinds[self.mixture.pick(rng)];
+        self.next_guided = self.guide.pick(rng);
+    }
+
+    /// Follows the toggle of the probed dyad, just before the graph does.
     #[inline(always)]
-    pub fn follow(&mut self, model: &Model, graph: &Graph, pair: Pair) {
+    pub fn follow(&mut self, model: &Model, graph: &Graph, probe: &Probe) {
+        for closing in &mut self.closings {
+            closing.follow(graph, probe);
+        }
         let Some(last) = self.open.len().checked_sub(1) else { return };
         for (end, side) in Side::BOTH.into_iter().enumerate() {
-            let has_room = model.bounds.has_room(pair[end], side, graph.degree(pair[end], side));
-            self.open[end.min(last)].set(pair[end], has_room);
+            let node = probe.pair[end];
+            let degree = probe.degrees[end] + 1 - probe.present();
+            self.open[end.min(last)].set(node, model.bounds.has_room(node, side, degree));
         }
     }
 
@@ -112,16 +137,10 @@ impl Picker {
 
     /// A free dyad without a tie, or nothing if the chosen way led to none.
     #[inline(always)]
-    pub fn birth(&self, model: &Model, graph: &Graph, rng: &mut Rng) -> Option<Pair> {
-        let [a, b] = match self.mixture.kinds[self.mixture.pick(rng)] {
-            Way::Guided => self.guide.pick(rng),
-            Way::Closing(sides) => {
-                let [tail, middle] = oriented(graph, 0, sides[0], rng)?;
-                let links = graph.links(middle, sides[1].opposite());
-                let last = links.last()?.node;
-                let head = links[rng.below(links.len() - tail_is_candidate(sides))].node;
-                [tail, if (head == tail) & (sides[0] == sides[1]) { last } else { head }]
-            }
+    pub fn birth(&mut self, model: &Model, graph: &Graph, rng: &mut Rng) -> Option<Pair> {
+        let [a, b] = match replace(&mut self.next_way, self.mixture.kinds[self.mixture.pick(rng)]) {
+            Way::Guided => replace(&mut self.next_guided, self.guide.pick(rng)),
+            Way::Closing(shape) => self.closings[usize::from(shape)].pick(graph, rng)?,
             Way::Returning => oriented(graph, 0, Side::In, rng)?,
             Way::Popular => {
                 [oriented(graph, 0, Side::Out, rng)?[0], oriented(graph, 0, Side::In, rng)?[0]]
@@ -132,47 +151,54 @@ impl Picker {
         ((a != b) & !graph.has(a, b) && model.is_free(pair)).then_some(pair)
     }
 
-    /// The chance that one way picks the probed dyad, in the graph without that tie.
+    /// Reports, in the mixture's order, the chance that each way picks the probed dyad in the graph
+    /// without that tie.
     #[inline(always)]
-    fn chance_by(&self, way: Way, model: &Model, graph: &Graph, probe: &Probe) -> f64 {
-        let ([tail, head], present) = (probe.pair, probe.present());
-        let ties = real((graph.tie_count() - present).max(1));
+    fn chances(&self, model: &Model, graph: &Graph, probe: &Probe, mut report: impl FnMut(f64)) {
         let orders = if graph.directed() { 1.0 } else { 2.0 };
-        match way {
-            Way::Guided => self.guide.chance(probe.pair),
-            Way::Closing(sides) => {
-                let heads =
-                    |node| graph.degree(node, sides[1].opposite()) - tail_is_candidate(sides);
-                probe.wedges(sides).iter().map(|wedge| 1.0 / (ties * real(heads(wedge.node)))).sum()
-            }
-            Way::Returning => f64::from(graph.has(head, tail)) / ties,
-            Way::Popular => {
-                let degrees = [graph.degree(tail, Side::Out), graph.degree(head, Side::In)];
-                real((degrees[0] - present) * (degrees[1] - present)) / (orders * ties * ties)
-            }
-            Way::Open => {
-                let lists = [&self.open[0], &self.open[self.open.len() - 1]];
-                let [(tail_open, tail_opens), (head_open, head_opens)] = [0, 1].map(|end| {
-                    let (node, side) = (probe.pair[end], Side::BOTH[end]);
-                    let open =
-                        model.bounds.has_room(node, side, graph.degree(node, side) - present);
-                    (open, usize::from(open & !lists[end].contains(node)))
-                });
-                let shared = usize::from(!graph.directed());
-                let tails = lists[0].count + tail_opens + shared * head_opens;
-                let heads = lists[1].count + head_opens + shared * tail_opens;
-                f64::from(tail_open & head_open) * orders / real((tails * heads).max(1))
-            }
+        report(self.guide.chance(probe.pair));
+        for closing in &self.closings {
+            report(orders * closing.chance(graph, probe));
         }
+        let ties = || real((graph.tie_count() - probe.present()).max(1));
+        if self.returning {
+            report(f64::from(graph.has(probe.pair[1], probe.pair[0])) / ties());
+        }
+        if self.popular {
+            report(real(probe.degrees[0] * probe.degrees[1]) / (orders * ties() * ties()));
+        }
+        if !self.open.is_empty() {
+            report(orders * self.open_chance(model, graph, probe));
+        }
+    }
+
+    #[inline(always)]
+    fn open_chance(&self, model: &Model, graph: &Graph, probe: &Probe) -> f64 {
+        let lists = [&self.open[0], &self.open[self.open.len() - 1]];
+        let is_open = |end: usize| {
+            model.bounds.has_room(probe.pair[end], Side::BOTH[end], probe.degrees[end])
+        };
+        let opens = |end: usize| usize::from(!lists[end].contains(probe.pair[end]));
+        let shared = usize::from(!graph.directed());
+        let tails = lists[0].count + opens(0) + shared * opens(1);
+        let heads = lists[1].count + opens(1) + shared * opens(0);
+        f64::from(is_open(0) & is_open(1)) / real(tails * heads)
     }
 
     /// The chance that `birth` picks the probed dyad, in the graph without that tie.
     #[inline(always)]
     pub fn chance(&self, model: &Model, graph: &Graph, probe: &Probe) -> f64 {
-        let mut sum = 0.0;
-        for (&way, share) in self.mixture.kinds.iter().zip(&self.mixture.chances) {
-            sum += share * self.chance_by(way, model, graph, probe);
-        }
+        let (mut sum, mut way) = (0.0, 0);
+        self.chances(
+            model,
+            graph,
+            probe,
+            #[inline(always)]
+            |chance| {
+                sum += self.mixture.chances[way] * chance;
+                way += 1;
+            },
+        );
         sum
     }
 
@@ -186,15 +212,16 @@ impl Picker {
     /// Weighs the ways by how well they explain the ties that the graph has, which in equilibrium
     /// are a sample in proportion to the odds. These are steps of the EM algorithm.
     pub fn adapt(&mut self, model: &Model, graph: &Graph, probe: &mut Probe) {
+        for closing in &mut self.closings {
+            *closing = Closing::new(closing.sides(), graph);
+        }
         let stride = (graph.tie_count() - self.frozen_ties) / TIES_TO_ADAPT_ON + 1;
         let mut chances = Vec::new();
         for tie in (self.frozen_ties..graph.tie_count()).step_by(stride) {
             probe.look(graph, graph.pair(tie), Some(tie as TieId));
-            chances.extend(
-                self.mixture.kinds.iter().map(|&way| self.chance_by(way, model, graph, probe)),
-            );
+            self.chances(model, graph, probe, |chance| chances.push(chance));
         }
-        for _ in 0..knob("EM", 8.0) as usize {
+        for _ in 0..EM_STEPS {
             let shares = &self.mixture.chances;
             let floor = 1.0 + LEAST_WEIGHT * real(chances.len() / shares.len());
             let mut weights = vec![floor; shares.len()];
@@ -203,11 +230,7 @@ impl Picker {
                 let total = parts().sum::<f64>().max(f64::MIN_POSITIVE);
                 weights.iter_mut().zip(parts()).for_each(|(weight, part)| *weight += part / total);
             }
-            for (w, k) in weights.iter_mut().zip(&self.mixture.kinds) {
-                if matches!(k, Way::Closing(_)) {
-                    *w *= knob("CLOSE", 1.0)
-                }
-            }
+            weights[1..=self.closings.len()].iter_mut().for_each(|weight| *weight *= CLOSING_BONUS);
             self.mixture.set_weights(&weights);
         }
     }

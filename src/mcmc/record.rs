@@ -51,12 +51,9 @@ pub struct Barrier {
 }
 
 impl Barrier {
-    fn is_crossed(&self, tally: &Tally) -> bool {
-        let terms = self
-            .tables
-            .iter()
-            .zip(&tally.censuses)
-            .flat_map(|(table, counts)| table.iter().zip(counts));
+    fn is_crossed(&self, censuses: &[Vec<f64>]) -> bool {
+        let terms =
+            self.tables.iter().zip(censuses).flat_map(|(table, counts)| table.iter().zip(counts));
         terms.map(|(value, count)| value * count).sum::<f64>()
             > self.least + 1e-7 * (1.0 + self.least.abs())
     }
@@ -91,7 +88,11 @@ impl Chain {
                 None => self.advance(&plan.target, plan.interval, control)?,
                 Some(barrier) => self.advance_within(barrier, plan, control)?,
             }
-            plan.recording.record(self.state.tally.clone(), self.state.graph.pairs(), control)
+            plan.recording.record(
+                self.state.tally(&plan.target.model.kernels),
+                self.state.graph.pairs(),
+                control,
+            )
         };
         (0..plan.draws).map(draw).collect()
     }
@@ -110,7 +111,7 @@ impl Chain {
     fn advance_within(&mut self, barrier: &Barrier, plan: &Plan, control: &Control) -> Result<()> {
         for waits in 0.. {
             self.advance(&barrier.penalised(&plan.target, self.penalty), plan.interval, control)?;
-            if !barrier.is_crossed(&self.state.tally)
+            if !barrier.is_crossed(self.state.censuses())
                 || self.state.graph.tie_count() > plan.target.most_ties
             {
                 break;

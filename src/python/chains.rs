@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::mcmc::{Barrier, Chain, Plan, Target};
 use crate::model::Model;
 use crate::random::stream;
-use crate::stats::Tally;
+use crate::stats;
 
 /// The Rust side of `tiekit.model.weights.Weights`.
 #[derive(FromPyObject)]
@@ -83,10 +83,11 @@ impl Chains {
             tables: tables.iter().map(vector).collect(),
             least: *least,
         });
-        let weights = Tally {
-            dyadic: tallies::dyadic_weights(&weights.dyadic),
-            censuses: weights.censuses.iter().map(vector).collect(),
-        };
+        let (dyadic, censuses) = (
+            tallies::dyadic_weights(&weights.dyadic),
+            weights.censuses.iter().map(vector).collect(),
+        );
+        let weights = stats::Weights::new(&self.model.kernels, dyadic, censuses);
         let target = Target { model: &self.model, weights, most_ties };
         let recording = recording(keep_ties, monitor.as_deref());
         let plan = Plan { target, barrier, tune, draws, interval, recording };

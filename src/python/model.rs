@@ -80,7 +80,7 @@ impl PyModel {
         let dyadic = kernels::dyadic_sum(&dyadic, nodes, width)?;
         let censuses = censuses.iter().map(kernels::census).collect::<PyResult<_>>()?;
         Ok(Self(Arc::new(Model {
-            kernels: Kernels { nodes, directed, dyadic, censuses },
+            kernels: Kernels::new(nodes, directed, dyadic, censuses),
             frozen: kernels::dyadic_sum(&frozen, nodes, 1)?,
             conserved: space.conserved(),
             bounds: space.bounds(directed),

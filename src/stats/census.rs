@@ -12,19 +12,7 @@ use crate::graph::{DyadMap, Graph, Node, Side};
 /// Receives changes to a census.
 pub trait Sink {
     fn add(&mut self, level: usize, count: f64);
-
-    #[inline(always)]
-    fn shift(&mut self, from: usize, to: usize, count: f64) {
-        self.add(from, -count);
-        self.add(to, count);
-    }
-}
-
-impl<F: FnMut(usize, f64)> Sink for F {
-    #[inline(always)]
-    fn add(&mut self, level: usize, count: f64) {
-        self(level, count);
-    }
+    fn shift(&mut self, from: usize, to: usize, count: f64);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -111,12 +99,15 @@ impl Tracker {
             sink.shift(level - present, level - present + 1, count);
         };
         match self.census {
-            Census::Degrees(Some(Side::Out)) => raise(graph.degree(tail, Side::Out), 1.0),
-            Census::Degrees(Some(Side::In)) => raise(graph.degree(head, Side::In), 1.0),
+            Census::Degrees(Some(side)) => raise(probe.degrees[side as usize] + present, 1.0),
             Census::Degrees(None) => {
-                for end in probe.pair {
-                    let incoming = if graph.directed() { graph.degree(end, Side::In) } else { 0 };
-                    raise(graph.degree(end, Side::Out) + incoming, 1.0);
+                for (end, side) in Side::BOTH.into_iter().enumerate() {
+                    let other = if graph.directed() {
+                        graph.degree(probe.pair[end], side.opposite())
+                    } else {
+                        0
+                    };
+                    raise(probe.degrees[end] + present + other, 1.0);
                 }
             }
             Census::Reciprocity => {
@@ -152,26 +143,33 @@ impl Tracker {
         }
     }
 
-    /// Follows the toggle of the probed dyad, just before the graph does.
+    /// Follows the toggle of the probed dyad, just before the graph does, and reports as `change`.
     #[inline(always)]
-    pub fn toggle(&mut self, graph: &Graph, probe: &Probe) {
-        let step = 1 - 2 * probe.present() as i32;
+    pub fn toggle(&mut self, graph: &Graph, probe: &Probe, sink: &mut impl Sink) {
+        let present = probe.present() as u32;
+        let mut stepped = |partners: u32, count: f64| {
+            let without = (partners - present) as usize;
+            sink.shift(without, without + 1, count);
+            partners + 1 - 2 * present
+        };
         match self.census {
             Census::TiePartners(relation) => {
                 let counts = &mut self.tie_partners;
                 relation.gaining_ties(graph, probe, |tie| {
-                    counts[tie as usize] = counts[tie as usize].wrapping_add_signed(step);
+                    counts[tie as usize] = stepped(counts[tie as usize], 1.0);
                 });
+                let own = relation.partners(graph, probe);
+                sink.add(own, 1.0);
                 match probe.tie {
                     Some(tie) => drop(counts.swap_remove(tie as usize)),
-                    None => counts.push(relation.partners(graph, probe) as u32),
+                    None => counts.push(own as u32),
                 }
             }
             Census::PairPartners(relation) => relation.gaining_pairs(graph, probe.pair, |pair| {
-                let count = self.pair_partners.get(pair).wrapping_add_signed(step);
-                self.pair_partners.set(pair, count);
+                let partners = stepped(self.pair_partners.get(pair), relation.dyads_per_pair());
+                self.pair_partners.set(pair, partners);
             }),
-            _ => {}
+            _ => self.change(graph, probe, sink),
         }
     }
 }

@@ -65,6 +65,18 @@ pub enum Dyadic {
 }
 
 impl Dyadic {
+    /// What the kernel reads of a node.
+    pub fn signature(&self, node: usize) -> (u32, u64) {
+        match self {
+            Dyadic::Constant(_) | Dyadic::Listed { .. } => (0, 0),
+            Dyadic::NodeValue { entries, .. } => {
+                (entries[node].column, entries[node].value.to_bits())
+            }
+            Dyadic::Match { codes, .. } | Dyadic::Mix { codes, .. } => (codes[node], 0),
+            Dyadic::Difference { x, .. } => (0, x[node].to_bits()),
+        }
+    }
+
     #[inline(always)]
     pub fn emit(&self, pair: Pair, mut add: impl FnMut(Entry)) {
         let [tail, head] = pair.map(|node| node as usize);

@@ -3,15 +3,19 @@
 pub mod census;
 pub mod dyadic;
 pub mod partners;
+mod patterns;
 pub mod probe;
+mod state;
 mod triads;
 
-use census::{Census, Tracker};
+use census::Census;
 use dyadic::DyadicSum;
-use probe::{Probe, Sides};
+use patterns::Patterns;
+use probe::Sides;
+pub use state::{State, Weights};
 
 use crate::error::Result;
-use crate::graph::{Graph, Pair};
+use crate::graph::Pair;
 use crate::run::Control;
 
 /// The sums that a model's statistics are made of.
@@ -20,10 +24,10 @@ pub struct Kernels {
     pub directed: bool,
     pub dyadic: DyadicSum,
     pub censuses: Vec<Census>,
+    patterns: Patterns,
 }
 
-/// A number for each dyadic column and each level of each census: their counts in some graph, or
-/// the log-weight that a model gives to each. Counts may stop at the highest level seen.
+/// A graph's sum in each dyadic column, and each census up to the highest level seen.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
     pub dyadic: Vec<f64>,
@@ -31,6 +35,10 @@ pub struct Tally {
 }
 
 impl Kernels {
+    pub fn new(nodes: usize, directed: bool, dyadic: DyadicSum, censuses: Vec<Census>) -> Self {
+        Self { nodes, directed, patterns: Patterns::new(&dyadic, nodes), dyadic, censuses }
+    }
+
     /// The kinds of wedge that any census reads.
     pub fn sides(&self) -> Vec<Sides> {
         let mut all = Vec::new();
@@ -44,7 +52,7 @@ impl Kernels {
 
     pub fn measure(&self, ties: &[Pair], control: &Control) -> Result<Tally> {
         if !self.censuses.is_empty() {
-            return Ok(State::new(self, self.nodes, ties, control)?.tally);
+            return Ok(State::new(self, self.nodes, ties, control)?.tally(self));
         }
         let mut dyadic = vec![0.0; self.dyadic.width + 1];
         for &pair in ties {
@@ -52,82 +60,4 @@ impl Kernels {
         }
         Ok(Tally { dyadic, censuses: Vec::new() })
     }
-}
-
-/// A graph and its statistics.
-#[derive(Clone)]
-pub struct State {
-    pub graph: Graph,
-    pub trackers: Vec<Tracker>,
-    pub tally: Tally,
-}
-
-impl State {
-    /// Builds the graph tie by tie, so each statistic is defined once: by its change. Nodes beyond
-    /// the kernels' own, up to `capacity`, are isolates that no statistic counts.
-    pub fn new(
-        kernels: &Kernels,
-        capacity: usize,
-        ties: &[Pair],
-        control: &Control,
-    ) -> Result<Self> {
-        let Kernels { nodes, directed, ref censuses, .. } = *kernels;
-        let mut state = Self {
-            graph: Graph::new(capacity, directed),
-            trackers: censuses
-                .iter()
-                .map(|&census| Tracker::new(census, nodes, capacity))
-                .collect(),
-            tally: Tally {
-                dyadic: vec![0.0; kernels.dyadic.width + 1],
-                censuses: censuses.iter().map(|c| vec![c.when_empty(nodes, directed)]).collect(),
-            },
-        };
-        let mut probe = Probe::new(kernels.sides());
-        for &pair in ties {
-            control.check()?;
-            probe.look(&state.graph, pair, None);
-            state.toggle(kernels, &probe);
-        }
-        Ok(state)
-    }
-
-    /// The log-odds of the probed tie, given the rest of the graph.
-    #[inline(always)]
-    pub fn log_odds(&self, kernels: &Kernels, weights: &Tally, probe: &Probe) -> f64 {
-        let mut sum = kernels.dyadic.weigh(probe.pair, &weights.dyadic);
-        for (tracker, weights) in self.trackers.iter().zip(&weights.censuses) {
-            tracker.change(&self.graph, probe, &mut |level: usize, count| {
-                sum += weights[level] * count;
-            });
-        }
-        sum
-    }
-
-    #[inline(always)]
-    pub fn toggle(&mut self, kernels: &Kernels, probe: &Probe) {
-        let sign = 1.0 - 2.0 * probe.present() as f64;
-        let totals = &mut self.tally.dyadic;
-        kernels
-            .dyadic
-            .emit(probe.pair, |entry| totals[entry.column as usize] += sign * entry.value);
-        for (tracker, counts) in self.trackers.iter_mut().zip(&mut self.tally.censuses) {
-            tracker.change(&self.graph, probe, &mut |level: usize, count: f64| {
-                if level >= counts.len() {
-                    extend_to(counts, level);
-                }
-                counts[level] += sign * count;
-            });
-            tracker.toggle(&self.graph, probe);
-        }
-        match probe.tie {
-            Some(tie) => self.graph.remove(tie),
-            None => self.graph.insert(probe.pair),
-        }
-    }
-}
-
-#[cold]
-fn extend_to(counts: &mut Vec<f64>, level: usize) {
-    counts.resize(level + 1, 0.0);
 }

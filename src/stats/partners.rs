@@ -52,6 +52,12 @@ impl Relation {
     /// Visits the ties that have one partner more when the probed dyad is tied.
     #[inline(always)]
     pub fn gaining_ties(self, graph: &Graph, probe: &Probe, mut visit: impl FnMut(TieId)) {
+        if self == Self::Undirected {
+            return probe
+                .wedges(OUT_OUT)
+                .iter()
+                .for_each(|wedge| wedge.ties.into_iter().for_each(&mut visit));
+        }
         if self == Self::ReciprocatedPath {
             return self.gaining_pairs(graph, probe.pair, |[a, b]| {
                 Side::BOTH.iter().filter_map(|&side| graph.find(a, side, b)).for_each(&mut visit);

@@ -14,6 +14,8 @@ pub const IN_IN: Sides = [Side::In, Side::In];
 pub struct Probe {
     pub pair: Pair,
     pub tie: Option<TieId>,
+    /// The tail's out-degree and the head's in-degree, without this tie.
+    pub degrees: [usize; 2],
     wanted: Vec<Sides>,
     wedges: [Vec<Wedge>; 4],
 }
@@ -25,12 +27,14 @@ fn slot(sides: Sides) -> usize {
 
 impl Probe {
     pub fn new(wanted: Vec<Sides>) -> Self {
-        Self { pair: [0, 0], tie: None, wanted, wedges: Default::default() }
+        Self { pair: [0, 0], tie: None, degrees: [0; 2], wanted, wedges: Default::default() }
     }
 
     #[inline(always)]
     pub fn look(&mut self, graph: &Graph, pair: Pair, tie: Option<TieId>) {
         (self.pair, self.tie) = (pair, tie);
+        self.degrees[0] = graph.degree(pair[0], Side::Out) - self.present();
+        self.degrees[1] = graph.degree(pair[1], Side::In) - self.present();
         for &sides in &self.wanted {
             let wedges = &mut self.wedges[slot(sides)];
             wedges.clear();

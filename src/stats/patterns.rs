@@ -1,0 +1,89 @@
+//! Dyadic kernels with few node types, tabulated so that a dyad costs one lookup for them all.
+
+use rustc_hash::FxHashMap;
+
+use super::dyadic::{Dyadic, DyadicSum, Entry};
+use crate::graph::{Node, Pair, Types};
+
+const MOST_TYPES: usize = 96;
+
+/// A pattern is everything that the tabulated kernels add for a dyad.
+pub struct Patterns {
+    types: Vec<u8>,
+    type_count: usize,
+    of_cell: Vec<u16>,
+    entries: Vec<Vec<Entry>>,
+    /// The places in the sum of the kernels that are not tabulated.
+    pub others: Vec<usize>,
+}
+
+impl Patterns {
+    pub fn new(sum: &DyadicSum, nodes: usize) -> Self {
+        let (mut types, mut tabulated, mut others) = (Types::single(nodes), Vec::new(), Vec::new());
+        for (place, kernel) in sum.kernels.iter().enumerate() {
+            let finer = (!matches!(kernel, Dyadic::Listed { .. }))
+                .then(|| types.refined(|node| kernel.signature(node)));
+            match finer.filter(|finer| finer.count <= MOST_TYPES) {
+                Some(finer) => (types, _) = (finer, tabulated.push(kernel)),
+                None => others.push(place),
+            }
+        }
+        let mut examples = vec![0; types.count];
+        types
+            .of
+            .iter()
+            .enumerate()
+            .for_each(|(node, &kind)| examples[kind as usize] = node as Node);
+        let (mut numbers, mut entries, mut of_cell) =
+            (FxHashMap::default(), Vec::new(), Vec::new());
+        let mut key = Vec::new();
+        for pair in examples.iter().flat_map(|&tail| examples.iter().map(move |&head| [tail, head]))
+        {
+            key.clear();
+            for kernel in &tabulated {
+                kernel.emit(pair, |entry| key.push((entry.column, entry.value.to_bits())));
+            }
+            if !numbers.contains_key(&key) {
+                numbers.insert(key.clone(), entries.len() as u16);
+                entries.push(
+                    key.iter()
+                        .map(|&(column, bits)| Entry { column, value: f64::from_bits(bits) })
+                        .collect(),
+                );
+            }
+            of_cell.push(numbers[&key]);
+        }
+        Self {
+            types: types.of.iter().map(|&kind| kind as u8).collect(),
+            type_count: types.count,
+            of_cell,
+            entries,
+            others,
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    #[inline(always)]
+    pub fn of(&self, pair: Pair) -> usize {
+        let [tail, head] = pair.map(|node| usize::from(self.types[node as usize]));
+        self.of_cell[tail * self.type_count + head].into()
+    }
+
+    /// The log-odds of each pattern, from the weight of each column.
+    pub fn weigh(&self, weights: &[f64]) -> Vec<f64> {
+        let weigh = |entry: &Entry| weights[entry.column as usize] * entry.value;
+        self.entries.iter().map(|entries| entries.iter().map(weigh).sum()).collect()
+    }
+
+    /// Adds to each column what this many ties of each pattern give it.
+    pub fn add_to(&self, columns: &mut [f64], ties: &[i64]) {
+        for (entries, &ties) in self.entries.iter().zip(ties).filter(|(_, ties)| **ties > 0) {
+            entries
+                .iter()
+                .for_each(|entry| columns[entry.column as usize] += ties as f64 * entry.value);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! A graph and its statistics, kept up to date tie by tie.
+
+use super::census::{Sink, Tracker};
+use super::probe::Probe;
+use super::{Kernels, Tally};
+use crate::error::Result;
+use crate::graph::{Graph, Pair};
+use crate::run::Control;
+
+/// The log-weight that a model gives to each dyadic column and each level of each census.
+#[derive(Clone)]
+pub struct Weights {
+    pub dyadic: Vec<f64>,
+    pub censuses: Vec<Vec<f64>>,
+    patterns: Vec<f64>,
+}
+
+impl Weights {
+    /// `dyadic` has a zero at the end, for the column "none".
+    pub fn new(kernels: &Kernels, dyadic: Vec<f64>, censuses: Vec<Vec<f64>>) -> Self {
+        Self { patterns: kernels.patterns.weigh(&dyadic), dyadic, censuses }
+    }
+}
+
+#[derive(Clone)]
+pub struct State {
+    pub graph: Graph,
+    pub trackers: Vec<Tracker>,
+    /// Without what the ties add through their patterns.
+    tally: Tally,
+    ties_by_pattern: Vec<i64>,
+}
+
+impl State {
+    /// Builds the graph tie by tie, so each statistic is defined once: by its change. Nodes beyond
+    /// the kernels' own, up to `capacity`, are isolates that no statistic counts.
+    pub fn new(
+        kernels: &Kernels,
+        capacity: usize,
+        ties: &[Pair],
+        control: &Control,
+    ) -> Result<Self> {
+        let Kernels { nodes, directed, ref censuses, .. } = *kernels;
+        let mut state = Self {
+            graph: Graph::new(capacity, directed),
+            trackers: censuses
+                .iter()
+                .map(|&census| Tracker::new(census, nodes, capacity))
+                .collect(),
+            ties_by_pattern: vec![0; kernels.patterns.count()],
+            tally: Tally {
+                dyadic: vec![0.0; kernels.dyadic.width + 1],
+                censuses: censuses.iter().map(|c| vec![c.when_empty(nodes, directed)]).collect(),
+            },
+        };
+        let mut probe = Probe::new(kernels.sides());
+        for &pair in ties {
+            control.check()?;
+            probe.look(&state.graph, pair, None);
+            state.toggle(kernels, &probe);
+        }
+        Ok(state)
+    }
+
+    pub fn tally(&self, kernels: &Kernels) -> Tally {
+        let mut tally = self.tally.clone();
+        kernels.patterns.add_to(&mut tally.dyadic, &self.ties_by_pattern);
+        tally
+    }
+
+    pub fn censuses(&self) -> &[Vec<f64>] {
+        &self.tally.censuses
+    }
+
+    /// The log-odds of the probed tie, given the rest of the graph.
+    #[inline(always)]
+    pub fn log_odds(&self, kernels: &Kernels, weights: &Weights, probe: &Probe) -> f64 {
+        let mut sum = weights.patterns[kernels.patterns.of(probe.pair)];
+        for &place in &kernels.patterns.others {
+            kernels.dyadic.kernels[place].emit(probe.pair, |entry| {
+                sum += weights.dyadic[entry.column as usize] * entry.value;
+            });
+        }
+        for (tracker, weights) in self.trackers.iter().zip(&weights.censuses) {
+            let mut weighed = Weighed { weights, sum: 0.0 };
+            tracker.change(&self.graph, probe, &mut weighed);
+            sum += weighed.sum;
+        }
+        sum
+    }
+
+    #[inline(always)]
+    pub fn toggle(&mut self, kernels: &Kernels, probe: &Probe) {
+        let sign = 1.0 - 2.0 * probe.present() as f64;
+        self.ties_by_pattern[kernels.patterns.of(probe.pair)] += 1 - 2 * probe.present() as i64;
+        for &place in &kernels.patterns.others {
+            kernels.dyadic.kernels[place].emit(probe.pair, |entry| {
+                self.tally.dyadic[entry.column as usize] += sign * entry.value;
+            });
+        }
+        for (tracker, counts) in self.trackers.iter_mut().zip(&mut self.tally.censuses) {
+            tracker.toggle(&self.graph, probe, &mut Counted { counts, sign });
+        }
+        match probe.tie {
+            Some(tie) => self.graph.remove(tie),
+            None => self.graph.insert(probe.pair),
+        }
+    }
+}
+
+struct Weighed<'a> {
+    weights: &'a [f64],
+    sum: f64,
+}
+
+impl Sink for Weighed<'_> {
+    #[inline(always)]
+    fn add(&mut self, level: usize, count: f64) {
+        self.sum += self.weights[level] * count;
+    }
+
+    #[inline(always)]
+    fn shift(&mut self, from: usize, to: usize, count: f64) {
+        self.sum += (self.weights[to] - self.weights[from]) * count;
+    }
+}
+
+struct Counted<'a> {
+    counts: &'a mut Vec<f64>,
+    sign: f64,
+}
+
+impl Sink for Counted<'_> {
+    #[inline(always)]
+    fn add(&mut self, level: usize, count: f64) {
+        if level >= self.counts.len() {
+            extend_to(self.counts, level);
+        }
+        self.counts[level] += self.sign * count;
+    }
+
+    #[inline(always)]
+    fn shift(&mut self, from: usize, to: usize, count: f64) {
+        self.add(from, -count);
+        self.add(to, count);
+    }
+}
+
+#[cold]
+fn extend_to(counts: &mut Vec<f64>, level: usize) {
+    counts.resize(level + 1, 0.0);
+}
