@@ -8,7 +8,7 @@ use super::guide::Guide;
 use super::menu::{Menu, Move};
 use super::picker::Picker;
 use crate::dyads::ceiling::Ceiling;
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::graph::{Pair, Side};
 use crate::model::{Conserved, Model};
 use crate::random::{Draw, Rng};
@@ -26,9 +26,9 @@ pub struct Chain {
     pub rng: Rng,
     pub(super) probe: Probe,
     pub(super) picker: Picker,
-    menu: Menu,
+    pub(super) menu: Menu,
     bounded: bool,
-    removing: bool,
+    pub(super) removing: bool,
     /// The log-odds that crossing a barrier costs.
     pub(super) penalty: f64,
 }
@@ -65,6 +65,7 @@ pub(super) fn exp_exceeds(exponent: f64, bound: f64) -> bool {
 
 impl Chain {
     pub fn new(model: &Model, ties: &[Pair], rng: Rng, control: &Control) -> Result<Self> {
+        require(model.kernels.nodes > 0, "a network without nodes cannot be simulated")?;
         let (mut ordered, free): (Vec<Pair>, Vec<Pair>) =
             ties.iter().partition(|&&pair| !model.is_free(pair));
         let frozen_ties = ordered.len();

@@ -1,6 +1,9 @@
 //! Which moves a chain makes under its constraints, and how often.
 
+use std::sync::Arc;
+
 use super::mixture::Mixture;
+use super::walk::Walker;
 use crate::graph::Side;
 use crate::model::{Conserved, Model};
 use crate::random::Rng;
@@ -17,6 +20,8 @@ pub enum Move {
     /// Passes the heads of two or more random ties round. Any two graphs with the same degrees
     /// differ by such alternating cycles, whichever dyads are frozen.
     Rotate,
+    /// A rotation found by walking along free dyads.
+    Walk,
     /// Reverses a directed triangle: a rotation that random ties would seldom hit.
     Reverse,
     /// Several basic moves with degree bounds checked only at the end, so that the bounds cannot
@@ -65,14 +70,25 @@ fn priors(model: &Model) -> Vec<(Move, f64)> {
 pub struct Menu {
     mixture: Mixture<Move>,
     priors: Vec<f64>,
+    pub walker: Option<Arc<Walker>>,
     /// Proposals and acceptances of each move, the older ones fading.
     counts: Vec<[u64; 2]>,
 }
 
 impl Menu {
     pub fn new(model: &Model) -> Self {
-        let (moves, priors): (Vec<_>, Vec<_>) = priors(model).into_iter().unzip();
-        Self { counts: vec![[0; 2]; moves.len()], mixture: Mixture::new(moves, &priors), priors }
+        let mut choices = priors(model);
+        let rotations =
+            choices.iter().find(|(kind, _)| *kind == Move::Rotate).map(|choice| choice.1);
+        let walker = rotations.and_then(|_| Walker::new(model)).map(Arc::new);
+        choices.extend(walker.as_ref().and(rotations).map(|weight| (Move::Walk, weight)));
+        let (moves, priors): (Vec<_>, Vec<_>) = choices.into_iter().unzip();
+        Self {
+            counts: vec![[0; 2]; moves.len()],
+            mixture: Mixture::new(moves, &priors),
+            priors,
+            walker,
+        }
     }
 
     pub fn only_toggles(&self) -> bool {

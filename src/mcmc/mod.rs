@@ -10,6 +10,7 @@ mod moves;
 mod open;
 mod picker;
 mod record;
+mod walk;
 
 pub use chain::Chain;
 pub use record::{Barrier, Plan, Record, Recording};

@@ -36,10 +36,7 @@ impl Chain {
                 ends.all(|(&node, side)| bounds.allows(node, side, graph.degree(node, side)));
         }
         if !accepted {
-            for &pair in draft.toggled.iter().rev() {
-                self.probe.look_up(&self.state.graph, pair);
-                self.apply(target);
-            }
+            draft.toggled.iter().rev().for_each(|&pair| self.toggle(pair, target));
         }
         accepted
     }
@@ -87,6 +84,14 @@ impl Chain {
                 while ties.len() < 2 || self.rng.unit() < LONGER * LONGER {
                     ties.push(self.free_tie()?);
                 }
+                self.rotate(&ties, target, draft)?;
+            }
+            Move::Walk => {
+                let (first, walker) = (self.free_tie()?, self.menu.walker.as_ref()?);
+                let (mut ties, hastings) =
+                    walker.walk(first, target.model, &self.state.graph, &mut self.rng)?;
+                ties.reverse();
+                draft.hastings *= hastings;
                 self.rotate(&ties, target, draft)?;
             }
             Move::Reverse => {
@@ -175,6 +180,11 @@ impl Chain {
             draft.toggled.push(self.probe.pair);
             self.apply(target);
         }
+    }
+
+    pub(super) fn toggle(&mut self, pair: Pair, target: &Target) {
+        self.probe.look_up(&self.state.graph, pair);
+        self.apply(target);
     }
 
     #[inline(never)]

@@ -7,6 +7,8 @@ use crate::run::Control;
 use crate::stats::{Kernels, Tally};
 
 const PROPOSALS_PER_REPORT: u64 = 1 << 16;
+const MOST_WAITS: usize = 20;
+const HIGHEST_PENALTY: f64 = 40.0;
 
 /// What to keep of each draw besides the model's own tally.
 #[derive(Clone, Copy, Default)]
@@ -107,21 +109,33 @@ impl Chain {
         Ok(())
     }
 
-    /// Warm-up lowers the penalty until about one draw in five has to wait.
+    /// An excursion that lasts too long is undone, which keeps the law because its reverse is as
+    /// long. Warm-up moves the penalty until about one draw in five has to wait.
     fn advance_within(&mut self, barrier: &Barrier, plan: &Plan, control: &Control) -> Result<()> {
-        for waits in 0.. {
-            self.advance(&barrier.penalised(&plan.target, self.penalty), plan.interval, control)?;
-            if !barrier.is_crossed(self.state.censuses())
-                || self.state.graph.tie_count() > plan.target.most_ties
-            {
+        let target = barrier.penalised(&plan.target, self.penalty);
+        let free_ties = |chain: &Self| {
+            chain.state.graph.pairs().skip(chain.picker.frozen_ties).collect::<Vec<_>>()
+        };
+        let (allowed, removing) = (free_ties(self), self.removing);
+        let mut waits = 0;
+        loop {
+            self.advance(&target, plan.interval, control)?;
+            if !barrier.is_crossed(self.state.censuses()) {
                 break;
             }
-            if plan.tune || waits > 100 {
-                self.penalty = self.penalty * 1.05 + 0.2;
+            waits += 1;
+            if waits == MOST_WAITS {
+                for pair in free_ties(self).into_iter().rev().chain(allowed) {
+                    control.check()?;
+                    self.toggle(pair, &target);
+                }
+                self.removing = !removing;
+                break;
             }
         }
         if plan.tune {
-            self.penalty = (self.penalty * 0.95 - 0.05).max(0.0);
+            let change = if waits == 0 { -0.25 } else { waits.min(4) as f64 };
+            self.penalty = (self.penalty + change).clamp(0.0, HIGHEST_PENALTY);
         }
         Ok(())
     }

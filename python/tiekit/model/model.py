@@ -117,7 +117,7 @@ class Model:
         return self.measure([self.net.ties])
 
     def _table(self, table: Table, levels: int) -> Floats:
-        if len(self._tables.get(table, ())) < levels:
+        if table not in self._tables or len(self._tables[table]) < levels:
             columns = table(np.arange(1)).shape[1]
             require_memory(16 * levels * columns, "The terms' tables", "Use fewer statistics.")
             self._tables[table] = table(np.arange(levels))
