@@ -110,7 +110,7 @@ impl Chain {
     }
 
     /// An excursion that lasts too long is undone, which keeps the law because its reverse is as
-    /// long. Warm-up moves the penalty until about one draw in five has to wait.
+    /// long. Warm-up moves the penalty until a draw waits about twice.
     fn advance_within(&mut self, barrier: &Barrier, plan: &Plan, control: &Control) -> Result<()> {
         let target = barrier.penalised(&plan.target, self.penalty);
         let free_ties = |chain: &Self| {
@@ -134,7 +134,7 @@ impl Chain {
             }
         }
         if plan.tune {
-            let change = if waits == 0 { -0.25 } else { waits.min(4) as f64 };
+            let change = 0.03 * (1.0 + self.penalty) * (waits as f64 - 2.0);
             self.penalty = (self.penalty + change).clamp(0.0, HIGHEST_PENALTY);
         }
         Ok(())
