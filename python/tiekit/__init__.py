@@ -4,7 +4,7 @@ from tiekit import datasets, terms
 from tiekit._core import __version__
 from tiekit.assess.nulls import null_test
 from tiekit.contact import ContactModel, sweep
-from tiekit.data import Network, read
+from tiekit.data import Network, Panel, read
 from tiekit.errors import (
     DataSupportError,
     DegeneracyError,
@@ -25,6 +25,7 @@ __all__ = [
     "EstimationError",
     "InputError",
     "Network",
+    "Panel",
     "TiekitError",
     "TiekitWarning",
     "__version__",

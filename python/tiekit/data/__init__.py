@@ -2,6 +2,7 @@
 
 from tiekit.data.covariates import Covariate
 from tiekit.data.network import Network
+from tiekit.data.panel import Panel
 from tiekit.data.readers.read import read
 
-__all__ = ["Covariate", "Network", "read"]
+__all__ = ["Covariate", "Network", "Panel", "read"]

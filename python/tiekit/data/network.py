@@ -93,6 +93,7 @@ class Network:
             edges = _layout(edges, _EDGES)
             missing, impossible = _layout(missing, _MISSING), _layout(impossible, _IMPOSSIBLE)
             node_set = implied_nodes(edges, [missing, impossible], bipartite)
+            node_set.omits_isolates = isinstance(edges, Rows)
         else:
             node_set = NodeSet(*split_nodes(nodes, mentioned=lambda: _some_ids(edges)), bipartite)
         cells, unknown = observed(_layout(edges, _EDGES, node_set), value, node_set, directed)
@@ -180,6 +181,7 @@ class Network:
         """This network with node attributes added or replaced, from a table or Series by id."""
         table = self._nodes.joined(attributes)
         nodes = NodeSet(self._nodes.ids, table, self.bipartite, self._nodes.ordered)
+        nodes.omits_isolates = self._nodes.omits_isolates
         if self.modes is not None and not np.array_equal(self.modes, nodes.modes):  # type: ignore[arg-type]
             raise InputError(f"{self.bipartite!r} gives the modes, and cannot be changed.")
         return self._replace(_nodes=nodes)
@@ -190,13 +192,17 @@ class Network:
         kept = distinct_ids(self.ids[chosen], "the list of nodes")
         moved = np.full(self.n, -1)
         moved[chosen] = np.arange(len(chosen))
+        return self._moved(NodeSet(kept, self._nodes.table.iloc[chosen], self.bipartite), moved)
+
+    def _moved(self, nodes: NodeSet, moved: Ints) -> Self:
+        """This network on other nodes: node i becomes `moved[i]`, or leaves if that is -1."""
 
         def move(pairs: Pairs, values: Any = None) -> tuple[Pairs, Any]:
             return renumbered(pairs, values, moved, self.directed)
 
         ties, values = move(self.ties, self.values)
         return self._replace(
-            _nodes=NodeSet(kept, self._nodes.table.iloc[chosen], self.bipartite),
+            _nodes=nodes,
             ties=ties,
             values=values,
             missing=move(self.missing)[0],

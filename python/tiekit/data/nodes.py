@@ -31,7 +31,10 @@ class NodeSet:
     """Distinct ids in a fixed order, shared by a network and all networks derived from it.
 
     `ordered` is False when the user gave no order, so nothing may be matched by position.
+    `omits_isolates` is True when the nodes are merely those that an edge list mentions.
     """
+
+    omits_isolates = False
 
     def __init__(
         self,

@@ -1,0 +1,194 @@
+"""Long tables with a wave column, split into one Network for each wave."""
+
+import datetime
+import re
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit.data import columns
+from tiekit.data.ids import IdFinder, as_index, ids_in, is_text, shown
+from tiekit.data.layouts import Rows, layout_of
+from tiekit.data.network import Network
+from tiekit.data.nodes import NodeSet, split_nodes
+from tiekit.errors import InputError
+
+
+def split_waves(
+    edges: Any,
+    wave: Hashable,
+    nodes: Any,
+    present: Any,
+    covariates: Mapping[str, Any] | None,
+    times: Any,
+    dyads: dict[str, Any],
+    options: dict[str, Any],
+) -> dict[Hashable, Network]:
+    """Each wave by its label. `dyads` and `options` are further arguments of Network."""
+    edges, nodes, present = map(_as_pandas, (edges, nodes, present))
+    columns.require_column(edges, wave, "the edge list")
+    if present is not None and _wave_column(present, wave) is None:
+        raise InputError(f"present must be a table with the columns 'id' and {wave!r}.")
+    if covariates is not None and not isinstance(covariates, Mapping):
+        raise InputError("covariates must be a dict from each name to its matrix or table.")
+    tables = [edges, nodes, present, dyads["missing"]]
+    labels = _labels([x[c] for x in tables if (c := _wave_column(x, wave)) is not None], times)
+
+    def split(data: Any, what: str) -> list[Any]:
+        return _split(_as_pandas(data), wave, labels, what)
+
+    if nodes is None:
+        nodes = _implied_nodes(edges, wave, present, options["bipartite"])
+    node_tables = split(nodes, "the node table")
+    if present is not None or _wave_column(nodes, wave) is None:
+        rosters = split(present, "present")
+        node_tables = [
+            _in_wave(table, roster, label, labels)
+            for table, roster, label in zip(node_tables, rosters, labels, strict=True)
+        ]
+    ties = split(edges, "the edge list")
+    marked = {name: split(data, name) for name, data in dyads.items()}
+    values = {
+        name: _each_wave(data, labels, name) or split(data, f"covariate {name!r}")
+        for name, data in (covariates or {}).items()
+    }
+    waves = {}
+    for k, label in enumerate(labels):
+        try:
+            own = {name: data[k] for name, data in marked.items()}
+            given = {name: data[k] for name, data in values.items()}
+            waves[label] = Network(ties[k], node_tables[k], covariates=given, **own, **options)
+        except InputError as error:
+            raise InputError(f"In wave {label}: {error}") from None
+    return waves
+
+
+def _as_pandas(table: Any) -> Any:
+    return table.to_pandas() if hasattr(table, "to_pandas") else table
+
+
+def _wave_column(table: Any, wave: Hashable) -> Hashable | None:
+    if not isinstance(table, pd.DataFrame):
+        return None
+    return wave if wave in table else columns.find_column(table.columns, [columns.plain(wave)])
+
+
+def _labels(found: list[pd.Series], times: Any) -> pd.Index:
+    """The waves in time order."""
+    if isinstance(times, Mapping | pd.Series) and not _is_list(times):
+        return as_index(pd.Series(times).sort_values().index)
+    if isinstance(found[0].dtype, pd.CategoricalDtype) and found[0].cat.ordered:
+        return as_index(found[0].cat.categories)
+    labels = ids_in(*(as_index(column.drop_duplicates()) for column in found))
+    if not is_text(labels) or len(labels) < 2 or _dates(labels) is not None:
+        return labels
+    numbered = [re.fullmatch(r"(\D*)(\d{1,18})(\D*)", label) for label in labels]
+    if len({match and match.group(1, 3) for match in numbered} - {None}) != 1 or not all(numbered):
+        raise InputError(
+            f"Cannot tell the order of the waves {shown(labels)}. Give times= as a dict from each "
+            "label to its time."
+        )
+    return labels[np.argsort([int(match[2]) for match in numbered if match])]
+
+
+def _is_list(times: Any) -> bool:
+    return isinstance(times, pd.Series) and isinstance(times.index, pd.RangeIndex)
+
+
+def _dates(values: pd.Index) -> pd.Index | None:
+    """Dates, periods and text such as 2020-01-31 as timestamps."""
+    if isinstance(values, pd.PeriodIndex):
+        return values.to_timestamp()
+    written = (isinstance(x, str) and re.match(r"\d{4}-\d\d", x) for x in values)
+    if all(isinstance(x, datetime.date) for x in values) or all(written):
+        dates = pd.to_datetime(values, errors="coerce", format="ISO8601")
+        return None if dates.hasnans else dates
+    return None
+
+
+def wave_times(labels: pd.Index, times: Any) -> pd.Index:
+    """When each wave was observed: increasing numbers or dates."""
+    if isinstance(times, Mapping | pd.Series) and not _is_list(times):
+        times = pd.Series(times).reindex(labels)
+    result = labels if times is None else as_index(times)
+    if (dates := _dates(result)) is not None:
+        result = dates
+    elif times is None and result.dtype.kind not in "iuf":
+        result = pd.RangeIndex(1, len(labels) + 1)
+    finite = result.dtype.kind in "mM" or (result.dtype.kind in "iuf" and np.isfinite(result).all())
+    if len(result) != len(labels) or not finite or result.hasnans:
+        raise InputError(f"times needs a number or a date for each of the waves {shown(labels)}.")
+    if not (result.is_monotonic_increasing and result.is_unique):
+        raise InputError(
+            f"The waves' times must increase, but are {shown(result)}. List the waves in time order."
+        )
+    return result.rename("time")
+
+
+def _split(table: Any, wave: Hashable, labels: pd.Index, what: str) -> list[Any]:
+    """The rows of each wave, or the same for all if there is no wave column."""
+    if (column := _wave_column(table, wave)) is None:
+        return [table] * len(labels)
+    places = IdFinder(labels).find(as_index(table[column]))
+    if (lost := places < 0).any():
+        raise InputError(
+            f"Row {lost.argmax() + 1} of {what} has the wave {shown(table[column][lost][:1])}, "
+            f"which is not one of {shown(labels)}. Correct it or remove the row."
+        )
+    order = np.argsort(places, kind="stable")
+    rows = np.split(order, places[order].searchsorted(np.arange(1, len(labels))))
+    rest = table.drop(columns=[column])
+    return [rest.iloc[chosen] for chosen in rows]
+
+
+def _each_wave(data: Any, labels: pd.Index, name: str) -> list[Any] | None:
+    """A covariate given as one matrix, table or Network for each wave."""
+    items = list(data.values()) if isinstance(data, dict) else data
+    if not isinstance(items, list | tuple) or not items:
+        return None
+    if not all(isinstance(x, Network) or getattr(x, "ndim", 0) == 2 for x in items):
+        return None
+    if len(items) != len(labels) or (isinstance(data, dict) and set(data) != set(labels)):
+        raise InputError(f"Covariate {name!r} needs one entry for each wave: {shown(labels)}.")
+    return [data[label] for label in labels] if isinstance(data, dict) else list(items)
+
+
+def _implied_nodes(edges: pd.DataFrame, wave: Hashable, present: Any, bipartite: Any) -> Any:
+    if present is not None and bipartite is None:
+        return ids_in(_roster(present.drop(columns=[_wave_column(present, wave)])))
+    rows = layout_of(edges.drop(columns=[_wave_column(edges, wave)]), "the edge list")
+    if not isinstance(rows, Rows):
+        raise InputError("The edge list of a panel needs the columns 'source' and 'target'.")
+    if bipartite is None:
+        return ids_in(rows.tails, rows.heads)
+    return Network(Rows(rows.tails, rows.heads, {}), bipartite=bipartite).nodes
+
+
+def _roster(present: pd.DataFrame) -> pd.Index:
+    """The ids that a table lists, but for those that a column 'present' denies."""
+    if (flag := columns.find_column(present.columns, ["present"])) is not None:
+        marks = columns.as_numbers(present[flag], "present")
+        if not np.isin(marks, (0, 1)).all():
+            raise InputError(f"The column {flag!r} must be True or False in every row.")
+        present = present[marks == 1].drop(columns=[flag])
+    column = columns.find_column(present.columns, columns.ID_NAMES)
+    return as_index(present[columns.require_column(present, column or "id", "present")]).unique()
+
+
+def _in_wave(nodes: Any, present: Any, label: Hashable, labels: pd.Index) -> pd.DataFrame:
+    """The rows of those present, with `name` taken from `name_label` where such columns exist."""
+    node_set = NodeSet(*split_nodes(nodes))
+    table = node_set.table
+    stems = [
+        column.removesuffix(f"_{x}")
+        for column in table
+        for x in labels
+        if isinstance(column, str) and column.endswith(f"_{x}")
+    ]
+    varying = [stem for stem in dict.fromkeys(stems) if stem not in table and stems.count(stem) > 1]
+    table = table.assign(**{stem: table.get(f"{stem}_{label}", np.nan) for stem in varying})
+    if present is None:
+        return table
+    return table.iloc[np.sort(node_set.positions(_roster(present), "present"))]
