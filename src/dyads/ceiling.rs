@@ -1,14 +1,24 @@
 //! Upper bounds on the dyad-independent log-odds, cell by cell.
 
 use super::classes::Classes;
-use super::{grouping, listed_pairs};
+use super::{Grouping, groupings, listed_pairs};
 use crate::graph::{Pair, Types};
 use crate::model::Model;
 use crate::stats::dyadic::{Dyadic, DyadicSum, Entry};
 
 /// Nodes whose effects differ by less than this many log-odds may share a type.
 const RESOLUTION: f64 = 0.4;
-const MOST_BINS: f64 = 32.0;
+
+/// Limits on the bins of one numeric covariate, and on the types of one layer.
+#[derive(Clone, Copy)]
+struct Fineness {
+    bins: usize,
+    types: usize,
+}
+
+/// Proposals are rebuilt often and look cells up at random, so theirs must stay in the cache.
+const COARSE: Fineness = Fineness { bins: 33, types: 512 };
+const FINE: Fineness = Fineness { bins: 2048, types: 2048 };
 
 /// Cells and the greatest log-odds in each; minus infinity where every dyad is frozen.
 pub struct Layer {
@@ -114,34 +124,91 @@ impl Effect<'_> {
         }
     }
 
-    /// Splits types by this effect's feature as finely as matters and as `most` types allow.
-    fn refine(&self, types: Types, overall: Span, most: usize) -> Types {
-        let nodes = types.of.len();
-        let features =
-            Span::of((0..nodes).map(|node| self.feature(node)).filter(|x| x.is_finite()));
+    /// Splits types by this effect's feature as finely as matters and as the limits allow. Only
+    /// occupied bins count, so an outlier does not squeeze the other nodes into one.
+    fn refine(&self, types: Types, overall: Span, limits: Fineness) -> Types {
+        let features: Vec<f64> = (0..types.of.len()).map(|node| self.feature(node)).collect();
+        let range = Span::of(features.iter().copied().filter(|x| x.is_finite()));
         let continuous =
             matches!(self.kernel, Dyadic::NodeValue { .. } | Dyadic::Difference { .. });
-        let mut bins = (overall.width() / RESOLUTION).floor().min(MOST_BINS);
+        let most =
+            limits.types.min(if continuous { types.count * limits.bins } else { usize::MAX });
+        let mut bins = (overall.width() / RESOLUTION).floor().min(1e15);
         loop {
-            let scale = if continuous { bins / features.width().max(1e-300) } else { 1.0 };
-            let finer = types.refined(|node| {
-                let feature = self.feature(node);
-                feature.is_finite().then(|| ((feature - features.low) * scale).round() as u64)
-            });
-            if finer.count <= most {
-                return finer;
+            let scale = if continuous { bins / range.width().max(1e-300) } else { 1.0 };
+            let bin = |node: usize| {
+                let feature = features[node];
+                feature.is_finite().then(|| ((feature - range.low) * scale).round() as u64)
+            };
+            let mut seen = rustc_hash::FxHashSet::default();
+            let mut keys = types.of.iter().enumerate().map(|(node, &old)| (old, bin(node)));
+            if keys.all(|key| !seen.insert(key) || seen.len() <= most) {
+                return types.refined(bin);
             }
             if !continuous || bins < 1.0 {
                 return types;
             }
-            bins = (bins / 2.0).floor();
+            bins = (bins * 0.7).floor();
         }
+    }
+
+    fn matches_on(&self, group: &Grouping) -> bool {
+        matches!(self.kernel, Dyadic::Match { codes, .. } if codes == group.codes)
+    }
+}
+
+impl Layer {
+    /// The dyads within `group`, or all dyads, but for those within an `earlier` grouping.
+    fn new(
+        effects: &[(Effect, Span)],
+        nodes: usize,
+        group: Option<&Grouping>,
+        earlier: &[Grouping],
+        fineness: Fineness,
+    ) -> Self {
+        let is_apart = |effect: &Effect| earlier.iter().any(|group| effect.matches_on(group));
+        let cells_per_group = (10_000 + 8 * nodes) / group.map_or(1, |group| group.count);
+        let limits =
+            Fineness { types: cells_per_group.isqrt().clamp(2, fineness.types), ..fineness };
+        let types = (effects.iter())
+            .filter(|(effect, overall)| overall.width() > 0.0 && !is_apart(effect))
+            .filter(|(effect, _)| !group.is_some_and(|group| effect.matches_on(group)))
+            .fold(Types::single(nodes), |types, (effect, overall)| {
+                effect.refine(types, *overall, limits)
+            });
+        let classes = Classes::new(&types, group.map(|group| group.codes));
+        let mut ceilings = vec![0.0; classes.cells().count()];
+        for (effect, overall) in effects {
+            if let Dyadic::Match { mismatch, .. } = effect.kernel
+                && is_apart(effect)
+            {
+                ceilings.iter_mut().for_each(|sum| *sum += effect.score(*mismatch, 1.0));
+                continue;
+            }
+            let span = |class| {
+                Span::of(classes.members(class).iter().map(|&node| effect.feature(node as usize)))
+            };
+            let spans: Vec<Span> = (0..classes.count() as u32).map(span).collect();
+            for (sum, [tails, heads]) in ceilings.iter_mut().zip(classes.cells()) {
+                *sum += effect.between(spans[tails as usize], spans[heads as usize], *overall).high;
+            }
+        }
+        Self { classes, ceilings }
     }
 }
 
 impl Ceiling {
     /// `extra` is a further kernel, with weight one, that only these bounds see.
     pub fn new(model: &Model, weights: &[f64], extra: Option<&DyadicSum>) -> Self {
+        Self::with(model, weights, extra, COARSE)
+    }
+
+    /// Tighter bounds from more cells, for going through every cell in turn.
+    pub fn fine(model: &Model, weights: &[f64]) -> Self {
+        Self::with(model, weights, None, FINE)
+    }
+
+    fn with(model: &Model, weights: &[f64], extra: Option<&DyadicSum>, fineness: Fineness) -> Self {
         let nodes = model.kernels.nodes;
         let extra = extra.map(|sum| (sum, Some(&[1.0, 0.0][..])));
         let sums = [(&model.frozen, None), (&model.kernels.dyadic, Some(weights))];
@@ -156,43 +223,10 @@ impl Ceiling {
             .collect();
         effects.sort_by(|a, b| (b.1.width() as f32).total_cmp(&(a.1.width() as f32)));
 
-        let varying = || effects.iter().filter(|(_, overall)| overall.width() > 0.0);
-        let group = grouping(varying().map(|(effect, _)| effect.kernel));
-        let is_group =
-            |effect: &Effect| group.is_some_and(|g| std::ptr::eq(g.kernel, effect.kernel));
-        let cells_per_group = (10_000 + 8 * nodes) / group.map_or(1, |group| group.count);
-        let most_types = cells_per_group.isqrt().clamp(2, 512);
-        let types = varying()
-            .filter(|(effect, _)| !is_group(effect))
-            .fold(Types::single(nodes), |types, (effect, overall)| {
-                effect.refine(types, *overall, most_types)
-            });
-
-        let layer = |groups: Option<&[u32]>| {
-            let classes = Classes::new(&types, groups);
-            let mut ceilings = vec![0.0; classes.cells().count()];
-            for (effect, overall) in &effects {
-                if let Dyadic::Match { mismatch, .. } = effect.kernel
-                    && is_group(effect)
-                    && groups.is_none()
-                {
-                    ceilings.iter_mut().for_each(|sum| *sum += effect.score(*mismatch, 1.0));
-                    continue;
-                }
-                let span = |class| {
-                    Span::of(
-                        classes.members(class).iter().map(|&node| effect.feature(node as usize)),
-                    )
-                };
-                let spans: Vec<Span> = (0..classes.count() as u32).map(span).collect();
-                for (sum, [tails, heads]) in ceilings.iter_mut().zip(classes.cells()) {
-                    *sum +=
-                        effect.between(spans[tails as usize], spans[heads as usize], *overall).high;
-                }
-            }
-            Layer { classes, ceilings }
-        };
-        let layers = group.map(|group| layer(Some(group.codes))).into_iter().chain([layer(None)]);
+        let varying = effects.iter().filter(|(_, overall)| overall.width() > 0.0);
+        let groups = groupings(varying.map(|(effect, _)| effect.kernel));
+        let layers = (0..=groups.len())
+            .map(|k| Layer::new(&effects, nodes, groups.get(k), &groups[..k], fineness));
 
         let exact = |pair: Pair| {
             let mut sum = 0.0;

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::classes::Classes;
 use super::rows::{Key, RowBuilder, Rows, Table};
-use super::{all_kernels, grouping, listed_pairs};
+use super::{all_kernels, groupings, listed_pairs};
 use crate::error::Result;
 use crate::graph::{Node, Pair, Side, Types};
 use crate::model::Model;
@@ -55,7 +55,7 @@ impl Design {
             )
         };
 
-        let group = grouping(all_kernels(model));
+        let group = groupings(all_kernels(model)).first().copied();
         let mut types = Types::single(nodes);
         let is_grouped = |kernel: &Dyadic| matches!(kernel, Dyadic::Match { codes, .. } if group.is_some_and(|g| g.codes == codes));
         let grouped = [&model.frozen, &kernels.dyadic]

@@ -40,7 +40,7 @@ pub struct Independent<'a> {
 
 impl<'a> Independent<'a> {
     pub fn new(model: &'a Model, weights: &'a [f64]) -> Self {
-        let ceiling = Ceiling::new(model, weights, None);
+        let ceiling = Ceiling::fine(model, weights);
         let mut is_listed = DyadMap::new(model.kernels.nodes, ceiling.listed.len(), false);
         ceiling.listed.iter().for_each(|&(pair, _)| is_listed.set(pair, true));
         let listed_hazards = ceiling.listed.iter().map(|&(_, log_odds)| hazard(log_odds)).collect();

@@ -16,20 +16,23 @@ const MOST_LEVELS_AS_TYPES: usize = 24;
 
 #[derive(Clone, Copy)]
 struct Grouping<'a> {
-    kernel: &'a Dyadic,
     codes: &'a [u32],
     count: usize,
 }
 
-/// The matched attribute with the most levels, if it has many.
-fn grouping<'a>(kernels: impl Iterator<Item = &'a Dyadic>) -> Option<Grouping<'a>> {
-    let matches = kernels.filter_map(|kernel| match kernel {
-        Dyadic::Match { codes, columns, .. } => {
-            Some(Grouping { kernel, codes, count: columns.len() })
+/// The matched attributes that have many levels, those with the most first.
+fn groupings<'a>(kernels: impl Iterator<Item = &'a Dyadic>) -> Vec<Grouping<'a>> {
+    let mut groups: Vec<Grouping> = Vec::new();
+    for kernel in kernels {
+        if let Dyadic::Match { codes, columns, .. } = kernel
+            && columns.len() > MOST_LEVELS_AS_TYPES
+            && groups.iter().all(|group| group.codes != codes)
+        {
+            groups.push(Grouping { codes, count: columns.len() });
         }
-        _ => None,
-    });
-    matches.max_by_key(|group| group.count).filter(|group| group.count > MOST_LEVELS_AS_TYPES)
+    }
+    groups.sort_by_key(|group| std::cmp::Reverse(group.count));
+    groups
 }
 
 fn all_kernels(model: &Model) -> impl Iterator<Item = &Dyadic> {
