@@ -127,3 +127,12 @@ def test_pairs_by_id():
     assert net.positions(["e", "a"]).tolist() == [4, 0]
     with pytest.raises(tk.InputError, match="'z'"):
         net.positions(["a", "z"])
+
+
+@pytest.mark.parametrize("n", [2, 5])
+@pytest.mark.parametrize(
+    "cells", [[[0, 1, 2], [1, 0, 2], [2, 2, 0]], [[1, 0, 7], [0, 1, 9], [7, 9, 1]]]
+)
+def test_three_unlabelled_rows_that_may_be_a_matrix_are_refused(cells, n):
+    with pytest.raises(tk.InputError, match="rows of pairs or a matrix"):
+        tk.Network([(0, 1)], n, covariates={"w": pd.DataFrame(cells)})

@@ -134,22 +134,34 @@ def _is_matrix(array: np.ndarray, what: str, nodes: NodeSet | None) -> bool:
         return True
     if array.dtype.kind not in "iuf" or (nodes is None and width == 2 != height):
         return False
-    if nodes is not None and not _fits(array.shape, nodes):
-        return False
     known = np.nan_to_num(array)
+    if nodes is not None and not _fits(array.shape, nodes):
+        # Three rows about a larger or smaller network may still be meant as a matrix.
+        if height == width == 3 and (not known.diagonal().any() or not _are_pairs(array, nodes)):
+            raise _ambiguous(array, what)
+        return False
     if height > 1 and np.isin(known, (0, 1)).all():
         return True
     if height == width == 3 and not known.diagonal().any():
         return True
     if nodes is None:
         return False
-    tails, heads = (nodes.finder.find(as_index(array[:, k])) for k in (0, 1))
-    if ((tails >= 0) & (heads >= 0) & (tails != heads)).all():
-        raise InputError(
-            f"The {height} by {width} numbers of {what} could be rows of pairs or a matrix. Pass a "
-            "DataFrame: with columns 'source' and 'target', or labelled by id on both sides."
-        )
+    if _are_pairs(array, nodes):
+        raise _ambiguous(array, what)
     return True
+
+
+def _are_pairs(array: np.ndarray, nodes: NodeSet) -> bool:
+    tails, heads = (nodes.finder.find(as_index(array[:, k])) for k in (0, 1))
+    return bool(((tails >= 0) & (heads >= 0) & (tails != heads)).all())
+
+
+def _ambiguous(array: np.ndarray, what: str) -> InputError:
+    height, width = array.shape
+    return InputError(
+        f"The {height} by {width} numbers of {what} could be rows of pairs or a matrix. Pass a "
+        "DataFrame: with columns 'source' and 'target', or labelled by id on both sides."
+    )
 
 
 def dense(cells: Any, what: str, labels: tuple[Any, Any] | None = None) -> Matrix:
