@@ -16,7 +16,11 @@ Values: TypeAlias = "Sequence[float] | Mapping[str, float] | pd.Series[float] | 
 
 def aligned(argument: str, values: Values, names: Sequence[str]) -> Floats:
     """One number for each name, from a list in that order or from a mapping by name."""
-    given: Any = values
+    given: Any = values.tolist() if isinstance(values, np.ndarray) else values
+    if isinstance(given, set | frozenset):
+        raise InputError(
+            f"{argument} is a set, which has no order. Give a list, or a dict by name."
+        )
     if isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex):
         if given.index.has_duplicates:
             repeated = listing(given.index[given.index.duplicated()])

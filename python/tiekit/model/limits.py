@@ -61,6 +61,7 @@ def at_dependent_bound(model: Model, values: Floats) -> Floats:
 
 def limited(model: Model, coef: Floats) -> Model:
     """The model on the networks that its infinite coefficients leave; the start must be one."""
+    _check_curves(model, coef)
     signs = np.where(np.isinf(coef), np.sign(coef), 0.0)
     if not signs.any():
         return model
@@ -72,6 +73,13 @@ def limited(model: Model, coef: Floats) -> Model:
             fixed += kernels
     walls = np.where(model.dependent, signs, 0.0)
     if walls.any():
+        unbounded = np.isinf(np.where(walls < 0, *dependent_bounds(model))) & (walls != 0)
+        for index in np.flatnonzero(unbounded):
+            raise InputError(
+                f"{model.names[index]} has no known {'least' if walls[index] < 0 else 'greatest'} "
+                f"value to be held at, so its coefficient or offset cannot be {coef[index]}. "
+                "Use a finite one, or fix the decay if the term has one."
+            )
         observed = model.scores(model.observed)[0]
         for index in np.flatnonzero((walls != 0) & (at_dependent_bound(model, observed) != walls)):
             raise InputError(
@@ -80,6 +88,16 @@ def limited(model: Model, coef: Floats) -> Model:
                 "Use a finite coefficient, or a network that obeys it."
             )
     return model.within(model.space & Space(model.net.directed, fixed), walls)
+
+
+def _check_curves(model: Model, coef: Floats) -> None:
+    for term, place in model.placed():
+        last = place.stop - 1
+        if term.curve and not term.curve.least <= coef[last] < np.inf:
+            raise InputError(
+                f"{model.names[last]} must be finite and at least {term.curve.least:g}, "
+                f"not {coef[last]:g}."
+            )
 
 
 def _check_dyadic(model: Model, term: Columns, place: slice, signs: Floats, held: Space) -> None:

@@ -9,15 +9,20 @@ from tiekit.errors import EstimationError
 from tiekit.model.model import Model
 from tiekit.model.space import listed
 from tiekit.sample.autocorrelation import autocorrelation_time
-from tiekit.sample.chains import Chains
+from tiekit.sample.chains import Chains, Sample
 from tiekit.terms.kernels import Columns
 
-# Draws this many autocorrelation times apart are correlated by about exp(-2 * 2), under 2%.
-TIMES_APART = 2.0
+# Draws this many autocorrelation times apart are correlated by exp(-2 * 2.5), under 1%. That leaves
+# room for a measured time that is too short.
+TIMES_APART = 2.5
 # The share of a draw's ties that may linger into the next.
 _LINGERING = 0.02
 _MOST_SWEEPS = 4_000
 _MOST_PROPOSALS = 400_000_000
+# Under constraints, some graphs are a rare move away. A chain runs this long to look for them.
+_PROPOSALS_IF_STILL = 2**22
+_PROPOSALS_TO_CONFIRM = 2**18
+_MOST_RECORDS_TO_CONFIRM = 4096
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,17 @@ class Mixing:
 
 def _overlap_model(model: Model, graphs: list[Pairs]) -> Model:
     return Model(model.net, [Columns([str(k)], [listed(ties)]) for k, ties in enumerate(graphs)])
+
+
+def _watched(model: Model, coef: Floats, sample: Sample, overlaps: Model) -> Floats:
+    with_start = overlaps.scores(sample.monitored)[:, 0]
+    return np.column_stack([model.scores(sample.tally, coef), sample.tie_counts, with_start])
+
+
+def excess_time(series: Floats) -> float | None:
+    """The autocorrelation time of the slowest column, if it is plainly more than one draw."""
+    time = float(autocorrelation_time(series[None]).max(initial=1))
+    return time if time > 1.1 + 10 / np.sqrt(len(series)) else None
 
 
 def settle(chain: Chains, coef: Floats) -> Mixing:
@@ -52,12 +68,24 @@ def settle(chain: Chains, coef: Floats) -> Mixing:
         overlaps = _overlap_model(model, [start, recent])
         sample = chain.run(coef, records, step, tune=True, monitor=overlaps)
         spent += records * step
-        with_start, with_recent = overlaps.scores(sample.monitored).T
-        watched = np.column_stack([model.scores(sample.tally, coef), sample.tie_counts, with_start])
-        times = autocorrelation_time(watched[None])
+        with_recent = overlaps.scores(sample.monitored)[:, 1]
+        times = autocorrelation_time(_watched(model, coef, sample, overlaps)[None])
         turnover = _turnover(with_recent, len(recent))
         if times.max() * times_needed <= records and turnover * times_needed <= 4 * records:
-            return Mixing(spent, int(step * max(TIMES_APART * times.max(), turnover)))
+            interval = int(step * max(TIMES_APART * times.max(), turnover))
+            if model.has_free_toggles:
+                return Mixing(spent, interval)
+            if (with_recent == len(recent)).all() and (sample.tie_counts == len(recent)).all():
+                if spent >= _PROPOSALS_IF_STILL:
+                    return Mixing(spent, chain.sweep)
+            else:
+                draws = min(_PROPOSALS_TO_CONFIRM // interval, _MOST_RECORDS_TO_CONFIRM)
+                if draws < records:
+                    return Mixing(spent, interval)
+                spent += draws * interval
+                sample = chain.run(coef, draws, interval, monitor=overlaps)
+                if not excess_time(_watched(model, coef, sample, overlaps)):
+                    return Mixing(spent, interval)
         step *= 2
     slowest = [*model.names, "the number of ties", "the ties shared with the start"][times.argmax()]
     raise EstimationError(

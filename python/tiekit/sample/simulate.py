@@ -17,9 +17,8 @@ from tiekit.model.limits import limited
 from tiekit.model.model import Model, require_binary
 from tiekit.model.references import Reference, as_reference
 from tiekit.running import Runner, Seed, child_seed, root_seed
-from tiekit.sample.autocorrelation import autocorrelation_time
 from tiekit.sample.chains import Chains, Outgrown, Sample, draw_independent
-from tiekit.sample.mixing import TIMES_APART, Mixing, settle
+from tiekit.sample.mixing import TIMES_APART, Mixing, excess_time, settle
 from tiekit.terms.formula import Formula, as_formula
 
 _PROPOSALS_WORTH_A_CHAIN = 2**17
@@ -142,7 +141,7 @@ def draw(
     watched = None if monitor is None else Model(model.net, as_formula(monitor))
     per_draw = 400 + 40 * model.size + 8 * len(model.net.ties) * keep
     require_memory(draws * per_draw, f"{draws:,} draws", "Ask for fewer, or keep no networks.")
-    if model.is_independent(coef):
+    if model.is_independent(coef) or model.net.n < 2:
         runner.stage("Drawing", draws, "draw")
         sample = draw_independent(model, coef, draws, seed, runner, keep, watched)
         mixing = Mixing(0, 0)
@@ -202,8 +201,7 @@ def _spaced(
 
 def _wider_interval(model: Model, coef: Floats, sample: Sample, mixing: Mixing) -> Mixing | None:
     """A longer interval, if the draws show a slow mode that the shorter burn-in missed."""
-    scores = model.scores(sample.tally, coef)
-    time = float(autocorrelation_time(scores[None]).max(initial=1))
-    if time <= 1.3 + 12 / np.sqrt(len(scores)):
+    time = excess_time(model.scores(sample.tally, coef))
+    if time is None:
         return None
     return Mixing(mixing.burnin, int(mixing.interval * TIMES_APART * time))

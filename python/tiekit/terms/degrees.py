@@ -18,6 +18,8 @@ from tiekit.terms.weights import Wholes, at_levels, one_column, several, wholes
 Side: TypeAlias = Literal["out", "in", "total"]
 Ends: TypeAlias = float | Sequence[float]
 
+# Below this, altkstar's weights grow exponentially with the degree, in alternating signs.
+_LEAST_FREE_LAMBDA = 0.5
 _LETTER = {"out": "o", "in": "i", "total": ""}
 
 
@@ -183,6 +185,8 @@ def altkstar(net: Network, lambda_: float | None = None, fixed: bool = False) ->
     weights.require_finite(table, largest, "Choose a lambda of 0.5 or more.")
     if fixed:
         return _by_degree("total", [f"altkstar.{number_label(ratio)}"], table, counts=False)
+    if ratio < _LEAST_FREE_LAMBDA:
+        raise InputError(f"With fixed=FALSE, lambda must be at least {_LEAST_FREE_LAMBDA}.")
     curve = Curve(
         parameters=("altkstar", "altkstar.lambda"),
         start=ratio,
@@ -191,6 +195,7 @@ def altkstar(net: Network, lambda_: float | None = None, fixed: bool = False) ->
         largest=largest,
         weight=weights.alternating,
         slope=weights.alternating_slope,
+        least=_LEAST_FREE_LAMBDA,
     )
     return Columns([], curve=curve, whole=True)
 

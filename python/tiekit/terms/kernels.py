@@ -155,6 +155,7 @@ class Curve:
     largest: int  # the highest level possible
     weight: Callable[[float, Ints], Floats]
     slope: Callable[[float, Ints], Floats]  # the derivative of `weight` in the decay
+    least: float = 0.0  # the lowest decay allowed
 
 
 @dataclass(frozen=True, eq=False)
