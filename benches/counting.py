@@ -11,7 +11,6 @@ import time
 import igraph
 import numpy as np
 import pandas as pd
-
 import tiekit as tk
 
 TIES_PER_NODE = 5
@@ -37,7 +36,7 @@ def in_tiekit(edges, nodes):
 
 
 def in_igraph(edges, nodes):
-    """Its quickest way: an array of positions, and a ratio for which it counts but lists nothing."""
+    """It is given positions, not ids, and counts the triangles without listing them."""
     graph = igraph.Graph(len(nodes), edges.to_numpy())
     degrees = np.array(graph.degree())
     return round(graph.transitivity_undirected() * (degrees @ (degrees - 1)) / 6)

@@ -9,16 +9,18 @@ use crate::stats::dyadic::{Dyadic, DyadicSum, Entry};
 /// Nodes whose effects differ by less than this many log-odds may share a type.
 const RESOLUTION: f64 = 0.4;
 
-/// Limits on the bins of one numeric covariate, and on the types of one layer.
+/// Limits on the bins of one numeric covariate, the types of one layer and the layers of groups.
 #[derive(Clone, Copy)]
 struct Fineness {
     bins: usize,
     types: usize,
+    groupings: usize,
 }
 
 /// Proposals are rebuilt often and look cells up at random, so theirs must stay in the cache.
-const COARSE: Fineness = Fineness { bins: 33, types: 512 };
-const FINE: Fineness = Fineness { bins: 2048, types: 2048 };
+/// They look in one layer of groups only.
+const COARSE: Fineness = Fineness { bins: 33, types: 512, groupings: 1 };
+const FINE: Fineness = Fineness { bins: 2048, types: 2048, groupings: usize::MAX };
 
 /// Cells and the greatest log-odds in each; minus infinity where every dyad is frozen.
 pub struct Layer {
@@ -224,7 +226,8 @@ impl Ceiling {
         effects.sort_by(|a, b| (b.1.width() as f32).total_cmp(&(a.1.width() as f32)));
 
         let varying = effects.iter().filter(|(_, overall)| overall.width() > 0.0);
-        let groups = groupings(varying.map(|(effect, _)| effect.kernel));
+        let mut groups = groupings(varying.map(|(effect, _)| effect.kernel));
+        groups.truncate(fineness.groupings);
         let layers = (0..=groups.len())
             .map(|k| Layer::new(&effects, nodes, groups.get(k), &groups[..k], fineness));
 

@@ -15,7 +15,6 @@ MODELS = {
     False: ("edges + edgecov('w') + gwesp(0.6, fixed=TRUE) + kstar(2)", [-0.3, 0.7, 0.4, -0.1]),
     True: ("edges + edgecov('w') + mutual + ttriple + istar(2)", [-0.4, 0.7, 0.6, 0.3, -0.2]),
 }
-TRAPPING = pytest.mark.skip(reason="a chain can be trapped beyond the barrier and never return")
 STARTS = {False: "01 02 12 23 34 45", True: "01 12 20 03 31"}
 
 
@@ -127,13 +126,13 @@ def test_a_triangle_that_can_only_be_reversed(names):
 
 
 @pytest.mark.parametrize("names", ["degrees", "minout=1, maxout=1", "edges, maxout=1"])
-@pytest.mark.parametrize("n", [6, 8])
+@pytest.mark.parametrize("n", [6, 10])
 def test_two_matchings_that_differ_by_one_long_cycle(n, names):
     ring = [sorted((k, (k + 1) % n)) for k in range(n)]
     graphs = Graphs.around(brute.Graph.random(n, 0, False, seed=1), ring)
     chords = " ".join(f"{i}{j}" for j in range(n) for i in range(j) if [i, j] not in ring)
     matching = " ".join(f"{k}{k + 1}" for k in range(0, n, 2))
-    check(graphs, matching, f"{names}, fix={chords}", ("edgecov('w')", [0.3]), draws=400)
+    check(graphs, matching, f"{names}, fix={chords}", ("edgecov('w')", [0.3]), draws=1_000)
 
 
 @pytest.mark.parametrize(
@@ -147,10 +146,8 @@ def test_two_matchings_that_differ_by_one_long_cycle(n, names):
         (False, "edges + offset(degree(2))", [0, -inf]),
         (False, "edges + offset(degree(1:2))", [-0.5, -inf, -inf]),
         (False, "edges + offset(esp(0))", [-0.5, -inf]),
-        pytest.param(
-            False, "edges + offset(triangle) + offset(degree(1))", [0, -inf, -inf], marks=TRAPPING
-        ),
-        pytest.param(False, "edges + offset(degree(2))", [0, inf], marks=TRAPPING),
+        (False, "edges + offset(triangle) + offset(degree(1))", [0, -inf, -inf]),
+        (False, "edges + offset(degree(2))", [0, inf]),
         (True, "edges + ttriple + offset(mutual)", [0, 0.3, -inf]),
         (True, "edges + offset(asymmetric)", [-0.2, -inf]),
         (True, "edges + offset(idegree(1)) + offset(nodematch('g'))", [0, -inf, -inf]),
