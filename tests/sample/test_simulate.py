@@ -58,6 +58,14 @@ def test_far_apart_starts_give_the_same_draws():
     assert ((means[0].mean() - means[1].mean()).abs() < 4.5 * error).all()
 
 
+def test_a_start_that_is_slow_to_leave_is_not_taken_for_equilibrium():
+    """Mutual pairs are common, but each must pass through a very unlikely single tie."""
+    net, pairs = tk.Network([], 12, directed=True), 66
+    mutual = tk.simulate(net, "edges + mutual", [-11, 20], 20, seed=1).statistics["mutual"]
+    chance = math.exp(-2) / (1 + math.exp(-2) + 2 * math.exp(-11))
+    assert mutual.mean() == pytest.approx(pairs * chance, abs=4.5 * (pairs * chance / 20) ** 0.5)
+
+
 def test_the_autocorrelation_time_of_a_known_process():
     series = lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=(4, 50_000, 1)), axis=1)
     assert autocorrelation_time(series) == pytest.approx([1.8 / 0.2], rel=0.08)

@@ -19,7 +19,7 @@ TIMES_APART = 2.5
 _LINGERING = 0.02
 _MOST_SWEEPS = 4_000
 _MOST_PROPOSALS = 400_000_000
-# Under constraints, some graphs are a rare move away. A chain runs this long to look for them.
+# Likely graphs may be a rare move away. A chain runs this long to look for them.
 _PROPOSALS_IF_STILL = 2**22
 _PROPOSALS_TO_CONFIRM = 2**18
 _MOST_RECORDS_TO_CONFIRM = 4096
@@ -73,8 +73,6 @@ def settle(chain: Chains, coef: Floats) -> Mixing:
         turnover = _turnover(with_recent, len(recent))
         if times.max() * times_needed <= records and turnover * times_needed <= 4 * records:
             interval = int(step * max(TIMES_APART * times.max(), turnover))
-            if model.has_free_toggles:
-                return Mixing(spent, interval)
             if (with_recent == len(recent)).all() and (sample.tie_counts == len(recent)).all():
                 if spent >= _PROPOSALS_IF_STILL:
                     return Mixing(spent, chain.sweep)
