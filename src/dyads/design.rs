@@ -48,7 +48,7 @@ impl Design {
                 |dyads| {
                     for &([a, b], sign) in dyads {
                         probe.look(&state.graph, state.graph.dyad(a, b), None);
-                        row.add_dependent(&state, &tables, &probe, sign);
+                        row.add_dependent(model, &state, &tables, &mut probe, sign);
                     }
                     row.finish().clone()
                 },
@@ -121,7 +121,8 @@ impl Design {
 
     /// Fills `near` with `tail` and then the nodes whose dyad with it needs a visit.
     fn gather(&self, tail: Node, near: &mut Vec<Node>, seen: &mut [bool]) {
-        let graph = &self.state.graph;
+        let views = self.state.views.iter().map(|viewed| &viewed.graph);
+        let graphs = || views.clone().chain([&self.state.graph]);
         let mut meet = |near: &mut Vec<Node>, node: Node| {
             near.extend((!std::mem::replace(&mut seen[node as usize], true)).then_some(node));
         };
@@ -130,8 +131,13 @@ impl Design {
         let mut start = 0;
         for _ in 0..self.reach {
             for place in std::mem::replace(&mut start, near.len())..near.len() {
-                for &side in &Side::BOTH[..1 + usize::from(graph.directed())] {
-                    graph.links(near[place], side).iter().for_each(|link| meet(near, link.node));
+                for graph in graphs() {
+                    for &side in &Side::BOTH[..1 + usize::from(graph.directed())] {
+                        graph
+                            .links(near[place], side)
+                            .iter()
+                            .for_each(|link| meet(near, link.node));
+                    }
                 }
             }
         }
@@ -160,7 +166,7 @@ impl Design {
     ) -> [f64; 2] {
         probe.look_up(&self.state.graph, pair);
         row.add_dyadic(model, pair);
-        row.add_dependent(&self.state, &self.tables, probe, 1.0);
+        row.add_dependent(model, &self.state, &self.tables, probe, 1.0);
         [1.0 - probe.present() as f64, probe.present() as f64]
     }
 

@@ -47,6 +47,7 @@ fn listed_pairs(model: &Model) -> Vec<Pair> {
             all.extend(pairs);
         }
     }
+    all.extend(model.kernels.views.iter().flat_map(|view| &view.earlier));
     all.sort();
     all.dedup();
     all

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::graph::Pair;
+use crate::graph::{Graph, Pair};
 use crate::model::Model;
 use crate::stats::State;
-use crate::stats::census::Sink;
+use crate::stats::census::{Sink, Tracker};
 use crate::stats::dyadic::Entry;
 use crate::stats::probe::Probe;
 
@@ -33,15 +33,29 @@ impl RowBuilder {
         sum.emit(pair, |entry| self.entries.extend(sum.counts(entry).then_some(entry)));
     }
 
-    pub fn add_dependent(&mut self, state: &State, tables: &[Table], probe: &Probe, sign: f64) {
-        for (tracker, table) in state.trackers.iter().zip(tables) {
-            let width = table.columns.len();
-            self.sums.clear();
-            self.sums.resize(width, 0.0);
-            tracker.change(&state.graph, probe, &mut Differences { table, sums: &mut self.sums });
-            let entries = table.columns.iter().zip(&self.sums).filter(|(_, sum)| **sum != 0.0);
-            self.entries.extend(entries.map(|(&column, &sum)| Entry { column, value: sign * sum }));
+    pub fn add_dependent(
+        &mut self,
+        model: &Model,
+        state: &State,
+        tables: &[Table],
+        probe: &mut Probe,
+        sign: f64,
+    ) {
+        let mut add =
+            |place: usize, tracker: &Tracker, graph: &Graph, probe: &Probe, response: f64| {
+                let (table, sign) = (&tables[place], sign * response);
+                let width = table.columns.len();
+                self.sums.clear();
+                self.sums.resize(width, 0.0);
+                tracker.change(graph, probe, &mut Differences { table, sums: &mut self.sums });
+                let entries = table.columns.iter().zip(&self.sums).filter(|(_, sum)| **sum != 0.0);
+                self.entries
+                    .extend(entries.map(|(&column, &sum)| Entry { column, value: sign * sum }));
+            };
+        for (place, tracker) in state.trackers.iter().enumerate() {
+            add(place, tracker, &state.graph, probe, 1.0);
         }
+        state.each_viewed(&model.kernels, probe, add);
     }
 
     pub fn add_key(&mut self, key: &Key) {

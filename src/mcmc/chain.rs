@@ -156,7 +156,7 @@ impl Chain {
             return false;
         }
         self.probe.look(graph, pair, tie);
-        let log_odds = self.state.log_odds(&model.kernels, &target.weights, &self.probe);
+        let log_odds = self.state.log_odds(&model.kernels, &target.weights, &mut self.probe);
         let balance = self.picker.balance(model, graph, &self.probe);
         let draw = self.rng.unit() * (1.0 / MOST_ACCEPTED);
         let accepted = draw < 1.0
@@ -167,7 +167,7 @@ impl Chain {
             };
         if accepted {
             self.picker.follow(model, graph, &self.probe);
-            self.state.toggle(&model.kernels, &self.probe);
+            self.state.toggle(&model.kernels, &mut self.probe);
         }
         accepted
     }

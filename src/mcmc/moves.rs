@@ -169,7 +169,7 @@ impl Chain {
             return None;
         }
         self.probe.look(graph, pair, tie);
-        let log_odds = self.state.log_odds(&target.model.kernels, &target.weights, &self.probe);
+        let log_odds = self.state.log_odds(&target.model.kernels, &target.weights, &mut self.probe);
         draft.log_odds += if tied { -log_odds } else { log_odds };
         draft.pending = true;
         Some(())
@@ -190,6 +190,6 @@ impl Chain {
     #[inline(never)]
     fn apply(&mut self, target: &Target) {
         self.picker.follow(target.model, &self.state.graph, &self.probe);
-        self.state.toggle(&target.model.kernels, &self.probe);
+        self.state.toggle(&target.model.kernels, &mut self.probe);
     }
 }

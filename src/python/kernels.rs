@@ -8,6 +8,7 @@ use crate::graph::{DyadMap, Pair, Side};
 use crate::stats::census::Census;
 use crate::stats::dyadic::{Column, Dyadic, DyadicSum, Entry, Shape};
 use crate::stats::partners::Relation;
+use crate::stats::views::{Combination, View};
 
 /// A kernel, and for each of its own columns the model's column, or -1 for none.
 pub type Placed<'py> = (Bound<'py, PyAny>, Vec<i64>);
@@ -65,7 +66,7 @@ fn dyadic((kernel, targets): &Placed<'_>, nodes: usize, width: usize) -> PyResul
             let pairs = pairs(&kernel.getattr("pairs")?.extract()?, nodes)?;
             let mut values = DyadMap::new(nodes, pairs.len(), number("default")?);
             pairs.iter().zip(array(kernel, "value")?).for_each(|(&pair, x)| values.set(pair, x));
-            Dyadic::Listed { pairs, values, column: place(0) }
+            Dyadic::Listed { pairs, values, column: place(kernel.getattr("column")?.extract()?) }
         }
         other => return Err(unknown(other)),
     })
@@ -76,7 +77,38 @@ pub fn dyadic_sum(placed: &[Placed<'_>], nodes: usize, width: usize) -> PyResult
     Ok(DyadicSum { kernels: kernels.collect::<PyResult<_>>()?, width })
 }
 
-pub fn census(census: &Bound<'_, PyAny>) -> PyResult<Census> {
+/// The censuses, among which those of the graph itself must come first, and their views.
+pub fn censuses(given: &[Bound<'_, PyAny>], nodes: usize) -> PyResult<(Vec<Census>, Vec<View>)> {
+    let (mut all, mut views, mut seen) = (Vec::new(), Vec::new(), Vec::<Bound<'_, PyAny>>::new());
+    for (place, one) in given.iter().enumerate() {
+        if one.get_type().name()? != "Viewed" {
+            require(views.is_empty(), "the censuses of views must come last")?;
+            all.push(census(one)?);
+            continue;
+        }
+        all.push(census(&one.getattr("census")?)?);
+        let own = one.getattr("view")?;
+        let index = seen.iter().position(|other| other.is(&own)).unwrap_or(seen.len());
+        if index == seen.len() {
+            views.push(view(&own, nodes)?);
+            seen.push(own);
+        }
+        views[index].censuses.push(place);
+    }
+    Ok((all, views))
+}
+
+fn view(view: &Bound<'_, PyAny>, nodes: usize) -> PyResult<View> {
+    let combination = match &*view.getattr("combination")?.extract::<String>()? {
+        "union" => Combination::Union,
+        "intersection" => Combination::Intersection,
+        "difference" => Combination::Difference,
+        other => return Err(unknown(other)),
+    };
+    Ok(View::new(combination, pairs(&view.getattr("earlier")?.extract()?, nodes)?, nodes))
+}
+
+fn census(census: &Bound<'_, PyAny>) -> PyResult<Census> {
     let text = |name: &str| census.getattr(name)?.extract::<String>();
     let relation = || match &*text("relation")? {
         "undirected" => Ok(Relation::Undirected),

@@ -78,9 +78,11 @@ impl PyModel {
         space: Space<'_>,
     ) -> PyResult<Self> {
         let dyadic = kernels::dyadic_sum(&dyadic, nodes, width)?;
-        let censuses = censuses.iter().map(kernels::census).collect::<PyResult<_>>()?;
+        let (censuses, views) = kernels::censuses(&censuses, nodes)?;
+        let mut kernels = Kernels::new(nodes, directed, dyadic, censuses);
+        kernels.views = views;
         Ok(Self(Arc::new(Model {
-            kernels: Kernels::new(nodes, directed, dyadic, censuses),
+            kernels,
             frozen: kernels::dyadic_sum(&frozen, nodes, 1)?,
             conserved: space.conserved(),
             bounds: space.bounds(directed),

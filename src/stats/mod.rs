@@ -7,12 +7,14 @@ mod patterns;
 pub mod probe;
 mod state;
 mod triads;
+pub mod views;
 
 use census::Census;
 use dyadic::DyadicSum;
 use patterns::Patterns;
 use probe::Sides;
 pub use state::{State, Weights};
+use views::View;
 
 use crate::error::Result;
 use crate::graph::Pair;
@@ -23,7 +25,9 @@ pub struct Kernels {
     pub nodes: usize,
     pub directed: bool,
     pub dyadic: DyadicSum,
+    /// Those of the graph itself, then those of its views.
     pub censuses: Vec<Census>,
+    pub views: Vec<View>,
     patterns: Patterns,
 }
 
@@ -36,13 +40,18 @@ pub struct Tally {
 
 impl Kernels {
     pub fn new(nodes: usize, directed: bool, dyadic: DyadicSum, censuses: Vec<Census>) -> Self {
-        Self { nodes, directed, patterns: Patterns::new(&dyadic, nodes), dyadic, censuses }
+        let patterns = Patterns::new(&dyadic, nodes);
+        Self { nodes, directed, patterns, dyadic, censuses, views: Vec::new() }
     }
 
     /// The kinds of wedge that any census reads.
     pub fn sides(&self) -> Vec<Sides> {
+        self.sides_of(0..self.censuses.len())
+    }
+
+    fn sides_of(&self, places: impl Iterator<Item = usize>) -> Vec<Sides> {
         let mut all = Vec::new();
-        for sides in self.censuses.iter().flat_map(|census| census.sides(self.directed)) {
+        for sides in places.flat_map(|place| self.censuses[place].sides(self.directed)) {
             if !all.contains(&sides) {
                 all.push(sides);
             }

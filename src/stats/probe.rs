@@ -18,6 +18,7 @@ pub struct Probe {
     pub degrees: [usize; 2],
     wanted: Vec<Sides>,
     wedges: [Vec<Wedge>; 4],
+    pub(super) views: Vec<Probe>,
 }
 
 #[inline(always)]
@@ -27,7 +28,8 @@ fn slot(sides: Sides) -> usize {
 
 impl Probe {
     pub fn new(wanted: Vec<Sides>) -> Self {
-        Self { pair: [0, 0], tie: None, degrees: [0; 2], wanted, wedges: Default::default() }
+        let (wedges, views) = Default::default();
+        Self { pair: [0, 0], tie: None, degrees: [0; 2], wanted, wedges, views }
     }
 
     #[inline(always)]

@@ -2,6 +2,7 @@
 
 use super::census::{Sink, Tracker};
 use super::probe::Probe;
+use super::views::{View, Viewed};
 use super::{Kernels, Tally};
 use crate::error::Result;
 use crate::graph::{Graph, Pair};
@@ -25,7 +26,9 @@ impl Weights {
 #[derive(Clone)]
 pub struct State {
     pub graph: Graph,
+    /// For the censuses of the graph itself.
     pub trackers: Vec<Tracker>,
+    pub views: Vec<Viewed>,
     /// Without what the ties add through their patterns.
     tally: Tally,
     ties_by_pattern: Vec<i64>,
@@ -41,12 +44,17 @@ impl State {
         control: &Control,
     ) -> Result<Self> {
         let Kernels { nodes, directed, ref censuses, .. } = *kernels;
+        let tracker = |place: usize| Tracker::new(censuses[place], nodes, capacity);
+        let viewed = |view: &View| Viewed {
+            graph: Graph::new(capacity, directed),
+            trackers: view.censuses.iter().copied().map(tracker).collect(),
+            sides: kernels.sides_of(view.censuses.iter().copied()),
+        };
+        let in_views: usize = kernels.views.iter().map(|view| view.censuses.len()).sum();
         let mut state = Self {
             graph: Graph::new(capacity, directed),
-            trackers: censuses
-                .iter()
-                .map(|&census| Tracker::new(census, nodes, capacity))
-                .collect(),
+            trackers: (0..censuses.len() - in_views).map(tracker).collect(),
+            views: kernels.views.iter().map(viewed).collect(),
             ties_by_pattern: vec![0; kernels.patterns.count()],
             tally: Tally {
                 dyadic: vec![0.0; kernels.dyadic.width + 1],
@@ -54,10 +62,17 @@ impl State {
             },
         };
         let mut probe = Probe::new(kernels.sides());
+        for (index, view) in kernels.views.iter().enumerate() {
+            for &pair in view.when_empty() {
+                control.check()?;
+                probe.pair = pair;
+                state.toggle_in_view(index, view, &mut probe);
+            }
+        }
         for &pair in ties {
             control.check()?;
             probe.look(&state.graph, pair, None);
-            state.toggle(kernels, &probe);
+            state.toggle(kernels, &mut probe);
         }
         Ok(state)
     }
@@ -74,7 +89,7 @@ impl State {
 
     /// The log-odds of the probed tie, given the rest of the graph.
     #[inline(always)]
-    pub fn log_odds(&self, kernels: &Kernels, weights: &Weights, probe: &Probe) -> f64 {
+    pub fn log_odds(&self, kernels: &Kernels, weights: &Weights, probe: &mut Probe) -> f64 {
         let mut sum = weights.patterns[kernels.patterns.of(probe.pair)];
         for &place in &kernels.patterns.others {
             kernels.dyadic.kernels[place].emit(probe.pair, |entry| {
@@ -86,11 +101,45 @@ impl State {
             tracker.change(&self.graph, probe, &mut weighed);
             sum += weighed.sum;
         }
+        if self.views.is_empty() { sum } else { sum + self.in_views(kernels, weights, probe) }
+    }
+
+    #[inline(never)]
+    fn in_views(&self, kernels: &Kernels, weights: &Weights, probe: &mut Probe) -> f64 {
+        let mut sum = 0.0;
+        self.each_viewed(kernels, probe, |place, tracker, graph, probe, sign| {
+            let mut weighed = Weighed { weights: &weights.censuses[place], sum: 0.0 };
+            tracker.change(graph, probe, &mut weighed);
+            sum += sign * weighed.sum;
+        });
         sum
     }
 
+    /// Visits each census of a view that the probed dyad affects: its place and tracker, the
+    /// view's graph and probe, and the view's response.
     #[inline(always)]
-    pub fn toggle(&mut self, kernels: &Kernels, probe: &Probe) {
+    pub fn each_viewed(
+        &self,
+        kernels: &Kernels,
+        probe: &mut Probe,
+        mut visit: impl FnMut(usize, &Tracker, &Graph, &Probe, f64),
+    ) {
+        for (index, (view, viewed)) in kernels.views.iter().zip(&self.views).enumerate() {
+            let Some(sign) = view.response(probe.pair) else { continue };
+            let probe = probe.in_view(index, &self.views);
+            for (&place, tracker) in view.censuses.iter().zip(&viewed.trackers) {
+                visit(place, tracker, &viewed.graph, probe, sign);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn toggle(&mut self, kernels: &Kernels, probe: &mut Probe) {
+        for (index, view) in kernels.views.iter().enumerate() {
+            if view.response(probe.pair).is_some() {
+                self.toggle_in_view(index, view, probe);
+            }
+        }
         let sign = 1.0 - 2.0 * probe.present() as f64;
         self.ties_by_pattern[kernels.patterns.of(probe.pair)] += 1 - 2 * probe.present() as i64;
         for &place in &kernels.patterns.others {
@@ -104,6 +153,24 @@ impl State {
         match probe.tie {
             Some(tie) => self.graph.remove(tie),
             None => self.graph.insert(probe.pair),
+        }
+    }
+
+    #[inline(never)]
+    fn toggle_in_view(&mut self, index: usize, view: &View, probe: &mut Probe) {
+        let probe = probe.in_view(index, &self.views);
+        let Viewed { graph, trackers, .. } = &mut self.views[index];
+        let sign = 1.0 - 2.0 * probe.present() as f64;
+        for (&place, tracker) in view.censuses.iter().zip(trackers) {
+            tracker.toggle(
+                graph,
+                probe,
+                &mut Counted { counts: &mut self.tally.censuses[place], sign },
+            );
+        }
+        match probe.tie {
+            Some(tie) => graph.remove(tie),
+            None => graph.insert(probe.pair),
         }
     }
 }

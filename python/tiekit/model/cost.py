@@ -7,7 +7,7 @@ import numpy as np
 from tiekit.data import Network
 from tiekit.errors import InputError
 from tiekit.memory import require_memory
-from tiekit.terms.kernels import Census, Cycles, PairPartners
+from tiekit.terms.kernels import Census, Cycles, PairPartners, Viewed
 
 _MOST_PATHS_PER_TIE = 1e8
 
@@ -21,7 +21,7 @@ def require_affordable(net: Network, censuses: Sequence[Census]) -> None:
     if not censuses:
         return
     require_memory(chain_bytes(net, len(net.ties)), "This model", "Use a smaller network.")
-    for census in censuses:
+    for census in (c.census if isinstance(c, Viewed) else c for c in censuses):
         if not isinstance(census, PairPartners | Cycles) or not len(net.ties):
             continue
         degrees = np.bincount(net.ties.ravel()).astype(float)

@@ -10,6 +10,7 @@ from scipy import sparse
 from tiekit import _core
 from tiekit.arrays import Floats, Ints, Pairs
 from tiekit.running import Runner
+from tiekit.terms.kernels import Viewed
 
 if TYPE_CHECKING:
     from tiekit.model.model import Model
@@ -51,7 +52,9 @@ class Design:
         self._width, self._runner = model.size, runner
         ties = model.net.ties if ties is None else ties
         # One more tie cannot take any level past the highest degree plus one.
-        highest = int(np.bincount(ties.ravel()).max(initial=0)) if model.censuses else 0
+        earlier = {c.view for c in model.censuses if isinstance(c, Viewed)}
+        graphs = [ties, *(view.earlier for view in earlier)] if model.censuses else []
+        highest = sum(int(np.bincount(graph.ravel()).max(initial=0)) for graph in graphs)
         levels = [min(max(most + 1, 3), max(highest + 2, 16)) for most in model.core.levels]
         tables: list[tuple[list[int], list[Floats]]] = [([], []) for _ in levels]
         for index, place, table in model.slopes(coef, levels):

@@ -25,7 +25,7 @@ from tiekit.terms.kernels import (
 def only_columns(kernel: Dyadic, kept: Flags) -> list[Dyadic]:
     """The part of the kernel that adds to these columns of its term, if there is one."""
     if not isinstance(kernel, NodeValue | Match | Mix):
-        return [kernel] if kept[0] else []
+        return [kernel] if kept[getattr(kernel, "column", 0)] else []
     keep = np.append(kept, False)  # NO_COLUMN indexes the end
     part = replace(kernel, column=np.where(keep[kernel.column], kernel.column, NO_COLUMN))
     if isinstance(part, Match) and not keep[part.mismatch_column]:

@@ -17,7 +17,7 @@ from tiekit.model.space import Space
 from tiekit.model.tally import Tally, Weights, widened
 from tiekit.running import Runner
 from tiekit.terms.formula import Formula, as_formula, coefficient_names
-from tiekit.terms.kernels import Census, Columns, Constant, Dyadic, Match, Table
+from tiekit.terms.kernels import Census, Columns, Constant, Dyadic, Match, Table, Viewed
 
 # A curved term always shows at least this many counts, as ergm does.
 _CURVE_COUNTS = 30
@@ -63,11 +63,10 @@ class Model:
         self.dependent: Flags = np.zeros(self.size, dtype=bool)
         self.decays: Flags = np.zeros(self.size, dtype=bool)
         for term, place in self.placed():
-            self.dependent[place] = bool(term.tables or term.curve)
+            self.dependent[place] = bool(_parts(term))
             self.decays[place.stop - 1] |= term.curve is not None
-        self.censuses: list[Census] = list(
-            dict.fromkeys(census for term in self.terms for census, _ in _parts(term))
-        )
+        censuses = dict.fromkeys(census for term in self.terms for census, _ in _parts(term))
+        self.censuses: list[Census] = sorted(censuses, key=lambda c: isinstance(c, Viewed))
         self._tables: dict[Table, Floats] = {}
         require_affordable(net, self.censuses)
 

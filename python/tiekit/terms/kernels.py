@@ -66,11 +66,12 @@ class Difference:
 
 @dataclass(frozen=True, eq=False)
 class Listed:
-    """A tie adds to column 0 its entry of `value` if it is in `pairs`, else `default`."""
+    """A tie adds to `column` its entry of `value` if it is in `pairs`, else `default`."""
 
     pairs: Pairs
     value: Floats
     default: float = 0.0
+    column: int = 0
 
 
 Dyadic: TypeAlias = Constant | NodeValue | Match | Mix | Difference | Listed
@@ -132,8 +133,24 @@ class Cycles:
     length: int
 
 
+@dataclass(frozen=True, eq=False)
+class View:
+    """The network combined with earlier ties; the difference has the dyads tied in just one."""
+
+    combination: Literal["union", "intersection", "difference"]
+    earlier: Pairs
+
+
+@dataclass(frozen=True)
+class Viewed:
+    """Another census, taken of a view of the network."""
+
+    census: "Census"
+    view: View
+
+
 Census: TypeAlias = (
-    Degrees | Reciprocity | TiePartners | PairPartners | Triads | Closures | TwoPaths | Cycles
+    Degrees | Reciprocity | TiePartners | PairPartners | Triads | Closures | TwoPaths | Cycles | Viewed
 )
 
 # Maps an array of levels to what one unit at each adds to the statistics: (levels, columns).
