@@ -137,7 +137,7 @@ class Averages:
 
 
 class Population:
-    """The dyads that effects are averaged over: in all blocks, those observed and free to change."""
+    """The dyads that effects are averaged over: all blocks' observed, changeable ones."""
 
     def __init__(self, blocks: Sequence[Model], coef: Floats, seed: int, runner: Runner) -> None:
         self._blocks, self._coef, self._seed, self._runner = blocks, coef, seed, runner
@@ -153,11 +153,12 @@ class Population:
                     tied = dyads.tied * dyads.can_end / len(states)
                     yield dyads, dyads.untied * dyads.can_form / len(states) + tied, tied
 
-    def indicators(self) -> Flags:
-        """Which change statistics take no values but 0 and 1."""
-        result = np.ones(len(self._coef), dtype=bool)
-        for dyads, _, _ in self:
-            result[dyads.x.indices[(dyads.x.data != 0) & (dyads.x.data != 1)]] = False
+    def indicators(self, candidates: Flags) -> Flags:
+        """Which of these change statistics take no values but 0 and 1."""
+        result, batches = candidates.copy(), iter(self)
+        while result.any() and (batch := next(batches, None)):
+            x = batch[0].x
+            result[x.indices[(x.data != 0) & (x.data != 1)]] = False
         return result
 
     def average(self, configurations: Sequence[Configuration]) -> Averages:

@@ -73,7 +73,7 @@ def _outweighing_clique(block: Model, coef: Floats, near: Sample, runner: Runner
         return 0
     size = min(net.n, _LARGEST_CLIQUE)
     members = np.argsort(-np.bincount(net.ties.ravel(), minlength=net.n), kind="stable")[:size]
-    pairs = members[np.argwhere(~np.eye(size, dtype=bool))]
+    pairs = members[np.argwhere(~np.eye(size, dtype=bool))].astype(np.uint32)
     kept = net.ties[block.space.frozen(net.ties)]
     clique = net.with_ties(np.vstack([pairs[~block.space.frozen(pairs)], kept]))
     # The highest weight and density seen stand in for the means, to err towards no alarm.

@@ -10,7 +10,7 @@ import pandas as pd
 from tiekit import checks
 from tiekit.assess import degeneracy, plots
 from tiekit.assess.comparison import Comparison, Measured
-from tiekit.assess.features import Catalogue, Feature, Statistics
+from tiekit.assess.features import Catalogue, Feature, Statistics, counts
 from tiekit.assess.frames import Report, brief, without_mathjax, wrapped
 from tiekit.assess.gof import as_gof, under_model
 from tiekit.errors import (
@@ -77,7 +77,7 @@ def _waiting(problem: str) -> Finding:
 
 
 class Diagnosis(Report):
-    """A row for each problem: its verdict ("pass", "fail" or "not checked"), evidence and next_step.
+    """A row for each problem: verdict ("pass", "fail" or "not checked"), evidence, next_step.
 
     Attributes:
         estimation: For each statistic, the sample's effective_size and rhat, and the distance of
@@ -133,7 +133,7 @@ class Diagnosis(Report):
         return plots.traces(ax, names, self.trace.deviations[:, :, shown])
 
     def to_arviz(self) -> Any:
-        """The chains of simulated statistics, for ArviZ. They are not a posterior of coefficients."""
+        """The chains of simulated statistics (not a posterior of coefficients), for ArviZ."""
         if self.trace is None:
             raise InputError("This fit ran no Markov chain, so it has no traces to export.")
         try:
@@ -179,8 +179,8 @@ def diagnose(
         failure, waiting = _failed(str(error), _LONGER_RUN), _waiting("estimation")
         return _diagnosis([support, failure, waiting, waiting], chains, trace)
     gof = as_gof(blocks, [*measured, scores], 0.95)
-    counts = ties.simulated.to_numpy()[:, 0]
-    extreme, evidence = degeneracy.extremes(blocks, ties.observed.to_numpy().mean(), counts)
+    drawn = ties.simulated.to_numpy()[:, 0]
+    extreme, evidence = degeneracy.extremes(blocks, ties.observed.to_numpy().mean(), drawn)
     if extreme:
         return degenerate(evidence, gof)
     chains = _with_distances(chains, estimate, scores)
@@ -227,12 +227,8 @@ def _support(estimate: Estimate) -> Finding:
     if faults:
         return _failed(" ".join(faults), _MORE_DATA)
     evidence = "Every coefficient is finite: no cell is empty or full."
-    counts = sum(block.scores(block.observed, coef)[0] for block in estimate.blocks)
-    counted = np.repeat(
-        [term.whole and not term.curve for term in model.terms],
-        [place.stop - place.start for place in model.places],
-    )
-    if (thin := estimated & counted & (np.abs(counts) < _THIN)).any():
+    observed = sum(block.scores(block.observed, coef)[0] for block in estimate.blocks)
+    if (thin := estimated & counts(model) & (np.abs(observed) < _THIN)).any():
         return _passed(
             f"{evidence} But fewer than {_THIN} cases stand behind {listing(names[thin])}.",
             "Read those standard errors as rough, or merge thin categories.",

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from tiekit import checks
-from tiekit.arrays import Flags, Floats
+from tiekit.arrays import Floats
 from tiekit.assess import plots
 from tiekit.assess.conditionals import Averages, Configuration, Population, require_toggles
+from tiekit.assess.features import counts
 from tiekit.assess.frames import Report
 from tiekit.assess.intervals import around_probability, critical_value, standard_errors
 from tiekit.errors import InputError, suggestion
@@ -53,10 +54,7 @@ class Effects(Report):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         null = float(self.columns[0] == "odds_ratio")
-        ax = plots.intervals(ax, {"": self.estimates().drop(columns="se")}, self.scale, null)
-        if null:
-            ax.set_xscale("log")
-        return ax
+        return plots.intervals(ax, {"": self.estimates().drop(columns="se")}, self.scale, null)
 
 
 @dataclass(frozen=True)
@@ -77,8 +75,10 @@ def _reported(model: Model) -> list[int]:
     return np.flatnonzero(shown).tolist()
 
 
-def _estimands(model: Model, kind: str, indicators: Flags) -> dict[str, _Estimand]:
+def _estimands(model: Model, kind: str, population: Population) -> dict[str, _Estimand]:
     found, reported = {}, set(_reported(model))
+    undecided = np.isin(range(model.size), list(reported)) & (model.dependent | ~counts(model))
+    indicators = population.indicators(undecided & (kind != "derivative"))
     for term, place in model.placed():
         columns = range(place.start, place.stop)
         # A dyad is in one category at a time, so each is compared with the reference category.
@@ -118,9 +118,7 @@ def effects(
         return _odds_ratios(estimate, covariance, level)
     require_toggles(blocks, "Use kind='odds_ratio', or predict(kind='marginal').")
     population, model = Population(blocks, estimate.coef, seed, runner), blocks[0]
-    open_question = any(not term.whole or term.tables for term in model.terms)
-    indicators = population.indicators() if open_question else np.ones(model.size, dtype=bool)
-    estimands = _estimands(model, kind, indicators)
+    estimands = _estimands(model, kind, population)
     # Rows of `signs` turn the configurations' means into effects.
     settings: list[Configuration] = []
     signs = np.zeros((len(estimands), 2 * len(estimands)))

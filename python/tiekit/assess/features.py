@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tiekit import _core, checks
-from tiekit.arrays import Floats
+from tiekit.arrays import Flags, Floats
 from tiekit.data import Network
 from tiekit.errors import InputError
 from tiekit.model.model import Model
@@ -149,7 +149,7 @@ class Catalogue:
             )
         return [self._mixing(attribute) for attribute in groupings]
 
-    def _mixing(self, attribute: Hashable) -> Feature:
+    def _mixing(self, attribute: str) -> Feature:
         cells = nodemix(attribute, levels2=True, missing="level")
         return self._formula(f"mixing.{attribute}", cells)
 
@@ -198,13 +198,19 @@ class Catalogue:
         return Feature("distance", measure, ("Distance", "Dyads"), note=note if sampled else None)
 
 
+def counts(model: Model) -> Flags:
+    """Which of a model's statistics count something."""
+    widths = [place.stop - place.start for place in model.places]
+    return np.repeat([term.whole and term.curve is None for term in model.terms], widths)
+
+
 def _tally(model: Model, networks: list[Network], runner: Runner) -> Tally:
     return model.measure([network.ties for network in networks], runner)
 
 
-def _histograms(counts: Sequence[Any]) -> Floats:
-    levels = max(map(len, counts))
-    return np.vstack([widened(row[None], levels) for row in counts])
+def _histograms(rows: Sequence[Any]) -> Floats:
+    levels = max(map(len, rows))
+    return np.vstack([widened(row[None], levels) for row in rows])
 
 
 def _degree_of_each(net: Network, kind: str) -> Any:
@@ -215,8 +221,8 @@ def _degree_of_each(net: Network, kind: str) -> Any:
 def _degrees(name: str, label: str, mode: int | None = None) -> Feature:
     def measure(block: Model, networks: list[Network], runner: Runner) -> pd.DataFrame:
         nodes = slice(None) if mode is None else block.net.modes == mode
-        counts = [np.bincount(_degree_of_each(network, name)[nodes]) for network in networks]
-        return pd.DataFrame(_histograms(counts))
+        rows = [np.bincount(_degree_of_each(network, name)[nodes]) for network in networks]
+        return pd.DataFrame(_histograms(rows))
 
     return Feature(name, measure, (label, "Nodes"))
 

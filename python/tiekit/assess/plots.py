@@ -92,14 +92,18 @@ def histogram(ax: "Axes", row: "pd.Series[float]", draws: "pd.Series[float]", na
 
 
 def intervals(
-    ax: "Axes | None", series: Mapping[str, pd.DataFrame], xlabel: str, null: float | None
+    ax: "Axes | None", series: Mapping[str, pd.DataFrame], xlabel: str, null: float
 ) -> "Axes":
-    """Estimates with intervals; each frame has three columns: estimate, lower and upper."""
+    """Estimates with intervals; each frame has three columns: estimate, lower and upper.
+
+    `null` is the value of no effect: 0, or 1 for ratios, which get a log scale.
+    """
     labels = pd.Index(dict.fromkeys(label for frame in series.values() for label in frame.index))
     height = min(1.2 + 0.16 * len(labels) * (1 + len(series)), 40)
     ax = plotting.axes(ax, (6.4, height))
-    if null is not None:
-        ax.axvline(null, color=GREY, linewidth=1)
+    ax.axvline(null, color=GREY, linewidth=1)
+    if null:
+        ax.set_xscale("log")
     for index, (name, frame) in enumerate(series.items()):
         y = labels.get_indexer(frame.index) + 0.7 * ((index + 0.5) / len(series) - 0.5)
         style, (estimate, lower, upper) = plotting.series_style(index), frame.to_numpy(float).T
@@ -107,8 +111,8 @@ def intervals(
         ax.plot(estimate, y, linestyle="none", label=literal(name), **style)
         for place, value in zip(y[np.isinf(estimate)], estimate[np.isinf(estimate)], strict=True):
             x, text, side = (0.99, "+∞", "right") if value > 0 else (0.01, "−∞", "left")
-            placed = {"transform": ax.get_yaxis_transform(), "ha": side, "va": "center"}
-            ax.text(x, place, text, color=style["color"], **placed)
+            edge = ax.get_yaxis_transform()
+            ax.text(x, place, text, color=style["color"], transform=edge, ha=side, va="center")
     _label_rows(ax, list(labels))
     ax.set_xlabel(xlabel)
     if len(series) > 1:

@@ -227,14 +227,14 @@ def explain(
         interval = (float(lower[0]), float(upper[0]))
         limits = f" ({100 * level:g}% interval {interval[0]:.3g} to {interval[1]:.3g})"
         notes = [
-            f"Log-odds, given the rest of the network: {log_odds:.3f}, the sum of the contributions.",
+            f"Log-odds given the rest of the network (the sum of contributions): {log_odds:.3f}.",
             f"Probability: 1 / (1 + exp({-log_odds:.3f})) = {probability:.3g}"
             f"{limits if np.isfinite(se[0]) else ''}.",
         ]
     notes.append(f"In the data this dyad is {state}.")
     if len(net.missing) > unobserved and not block.is_independent(coef):
         notes.append(
-            "These steps take the other unobserved dyads to be untied; predict() averages over them."
+            "These steps take other unobserved dyads to be untied; predict() averages over them."
         )
     title = f"The tie {'from' if net.directed else 'between'} {source} "
     title += f"{'to' if net.directed else 'and'} {target}"

@@ -1,0 +1,56 @@
+import json
+
+import numpy as np
+import pytest
+from enumeration import Graphs
+from reference_data import load
+
+import tiekit as tk
+
+
+@pytest.mark.parametrize(
+    ("null", "key"), [("density", "erdos_renyi"), ("degree", "degree_preserving")]
+)
+def test_mesa_transitivity(shared, null, key):
+    claim = json.loads((shared / "reference" / "mesa_claims.json").read_text())["transitivity"]
+    row = tk.null_test(load(shared, "faux.mesa.high"), "transitivity", null, 4000, seed=1).iloc[0]
+    assert row["observed"] == pytest.approx(claim["value"])
+    assert row["ratio"] == pytest.approx(claim[key]["ratio"], rel=0.05)
+    assert row["sd"] == pytest.approx(claim[key]["sd"], rel=0.06)
+    assert row["ratio_lower"] < row["ratio"] < row["ratio_upper"] < 1.04 * row["ratio"]
+    assert row["p_value"] == 2 / 4001
+
+
+@pytest.mark.parametrize("null", ["density", "degree"])
+def test_against_enumeration(null):
+    graphs = Graphs.all(6, directed=False)
+    net = tk.Network([(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (3, 5), (4, 5)], 6)
+    degrees = np.bincount(net.ties.ravel())
+    same = graphs.out_degrees.sum(axis=1) == 14
+    same &= (graphs.out_degrees == degrees).all(axis=1) | (null == "density")
+    triangles = graphs.where(same).statistics("triangle")[:, 0]
+    row = tk.null_test(net, "triangle", null, 5000, seed=2).iloc[0]
+    assert row["mean"] == pytest.approx(triangles.mean(), abs=0.05)
+    assert row["p_value"] == pytest.approx(min(2 * (triangles >= 2).mean(), 1), abs=0.05)
+
+
+def test_no_tie_is_placed_in_an_unobserved_dyad():
+    net = tk.Network([(0, 1), (1, 2)], 4, missing=[(0, 3), (1, 3), (2, 3)])
+    result = tk.null_test(net, lambda drawn: (drawn.ties == 3).sum(), "density", 50, seed=1)
+    assert (result.simulated == 0).all(axis=None) and result["p_value"].item() == 1
+
+
+def test_undefined_values_are_counted_and_not_taken_for_zero():
+    result = tk.null_test(tk.Network([(0, 1), (2, 3)], 9), "transitivity", "density", 50, seed=1)
+    assert result[["observed", "p_value", "ratio"]].isna().all(axis=None)
+    assert "undefined in" in str(result)
+    assert result.plot().get_xlabel() == "transitivity"
+
+
+def test_bad_arguments():
+    net = tk.Network([(0, 1)], 4)
+    for options, message in [({"null": "degrees"}, "degree"), ({"level": 95}, "between 0 and 1")]:
+        with pytest.raises(tk.InputError, match=message):
+            tk.null_test(net, "edges", **options)
+    with pytest.raises(tk.InputError, match="no model"):
+        tk.null_test(net, "model")
