@@ -12,7 +12,7 @@ from tiekit.running import Runner, child_seed
 from tiekit.sample.simulate import draw
 from tiekit.terms.kernels import Listed
 
-_TIES_PER_BATCH = 2**23
+_TIES_PER_BATCH = 2**22
 
 
 def simulated(
