@@ -16,6 +16,7 @@ from tiekit.errors import (
 from tiekit.model import constraints, references
 from tiekit.model.model import statistics
 from tiekit.sample import Draws, simulate
+from tiekit.temporal import simulate_dynamic, transition_statistics
 
 __all__ = [
     "ContactModel",
@@ -35,6 +36,8 @@ __all__ = [
     "read",
     "references",
     "simulate",
+    "simulate_dynamic",
+    "transition_statistics",
     "statistics",
     "sweep",
     "terms",

@@ -34,6 +34,7 @@ FAMILIES = {
     ),
     "subgraphs": ("Reciprocity, triads and cycles", ""),
     "formula": ("Operators", ""),
+    "temporal": ("Temporal terms and operators", "These need a panel; see [Temporal ERGMs](temporal.md)."),
 }
 
 

@@ -73,3 +73,22 @@ def among(keys: Keys, sorted_keys: Keys) -> Flags:
     if not len(sorted_keys):
         return np.zeros(len(keys), bool)
     return sorted_keys.take(sorted_keys.searchsorted(keys), mode="clip") == keys
+
+
+def both(one: Pairs, other: Pairs) -> Pairs:
+    """The pairs of `one` that are in the sorted `other`."""
+    return frozen(one.compress(among(keys_of(one), keys_of(other)), axis=0))
+
+
+def without(one: Pairs, other: Pairs) -> Pairs:
+    """The pairs of `one` that are not in the sorted `other`."""
+    if not len(other):
+        return one
+    return frozen(one.compress(~among(keys_of(one), keys_of(other)), axis=0))
+
+
+def either(one: Pairs, other: Pairs) -> Pairs:
+    """The union of two sorted sets of pairs."""
+    if not len(one) or not len(other):
+        return one if len(one) else other
+    return unpack(distinct(np.append(keys_of(one), keys_of(other))))

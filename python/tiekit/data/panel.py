@@ -11,6 +11,7 @@ from tiekit.data.ids import IdFinder, as_index, ids_in, shown
 from tiekit.data.network import Network
 from tiekit.data.nodes import NodeSet, distinct_ids
 from tiekit.data.pairs import frozen
+from tiekit.data.panel_audit import Audit, audit
 from tiekit.data.panel_tables import split_waves, wave_times
 from tiekit.errors import InputError, warn
 
@@ -90,7 +91,7 @@ class Panel(Sequence[Network]):
                 modes = pd.concat([other.nodes[other.bipartite] for other in networks])
                 modes = modes.set_axis(finder.find(modes.index))
                 table[net.bipartite] = modes[~modes.index.duplicated()]
-            nodes = NodeSet(self.ids[kept], table, net.bipartite)
+            nodes = NodeSet(self.ids[kept], table, net.bipartite, ordered=False)
             waves.append(net._moved(nodes, kept.searchsorted(found)))
             members.append(kept)
         if widened:
@@ -141,6 +142,10 @@ class Panel(Sequence[Network]):
         tables = [net.edges.assign(wave=x) for x, net in zip(self.labels, self, strict=True)]
         return pd.concat(tables, ignore_index=True)
 
+    def audit(self) -> Audit:
+        """Who and what is at risk in each transition, and what became of it."""
+        return audit(self)
+
     def places(self, labels: Any, argument: str = "waves") -> list[int]:
         """Where the waves with these labels stand, counted from 0, in time order."""
         wanted = as_index(labels)
@@ -153,16 +158,13 @@ class Panel(Sequence[Network]):
         return sorted(found.tolist())
 
     def among(self, place: int, members: Ints) -> Network:
-        """A wave on the nodes at these increasing places in `ids`; absent ones are bare isolates."""
+        """A wave on the nodes at these increasing places in `ids`; all must be present in it."""
         net, own = self.waves[place], self.members[place]
-        if own is members or np.array_equal(own, members):
+        if len(own) == len(members):
             return net
-        moved = np.full(self.n, -1)
-        moved[members] = np.arange(len(members))
-        table = net.nodes.set_axis(own).reindex(members)
-        complete = net.bipartite is not None and table[net.bipartite].notna().all()
-        nodes = NodeSet(self.ids[members], table, net.bipartite if complete else None)
-        return net._moved(nodes, moved[own])
+        part = net.subnetwork(net.ids[own.searchsorted(members)])
+        part._nodes.ordered = False
+        return part
 
     def __len__(self) -> int:
         return len(self.waves)

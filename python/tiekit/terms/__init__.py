@@ -64,6 +64,7 @@ from tiekit.terms.subgraphs import (
     triangle,
     ttriple,
 )
+from tiekit.terms.temporal import Change, Cross, Diss, Form, Persist, delrecip, lagtwopath, memory, timecov
 
 desp, ddsp, dnsp, dgwesp, dgwdsp, dgwnsp = esp, dsp, nsp, gwesp, gwdsp, gwnsp
 
@@ -71,6 +72,15 @@ __all__ = [
     "LARGEST",
     "SMALLEST",
     "Formula",
+    "Change",
+    "Cross",
+    "Diss",
+    "Form",
+    "Persist",
+    "delrecip",
+    "lagtwopath",
+    "memory",
+    "timecov",
     "Label",
     "absdiff",
     "absdiffcat",

@@ -11,6 +11,7 @@ import pandas as pd
 from tiekit.arrays import Codes, Flags, Floats, Ints
 from tiekit.checks import choice, number
 from tiekit.data import Network
+from tiekit.data.panel_transitions import Transition
 from tiekit.errors import InputError, listing, suggestion
 from tiekit.formula.arithmetic import label
 from tiekit.formula.values import Expression, as_tuple, value_text
@@ -46,6 +47,7 @@ class Factor:
     name: str
     codes: Codes
     labels: list[str]
+    sizes: Ints
 
     @property
     def code_count(self) -> int:
@@ -53,10 +55,9 @@ class Factor:
 
     def pick(self, levels: Levels, base: Levels = None, argument: str = "levels") -> Ints:
         """The codes that `levels` chooses, or all but those of `base` if that is given."""
-        sizes = np.bincount(self.codes, minlength=self.code_count)[:-1]
         if base is not None:
-            return all_but("base", base, self.labels, sizes=sizes)
-        return choose(argument, levels, self.labels, sizes)
+            return all_but("base", base, self.labels, sizes=self.sizes)
+        return choose(argument, levels, self.labels, self.sizes)
 
     def names(self, term: str, chosen: Ints) -> list[str]:
         return [f"{term}.{self.name}.{self.labels[code]}" for code in chosen]
@@ -68,8 +69,25 @@ def factor(
     missing: MissingLevel = "error",
     policies: tuple[MissingLevel, ...] = ("error", "level", "skip"),
 ) -> Factor:
-    """The levels of an attribute, or of the combinations of several."""
+    """The levels of an attribute, or of the combinations of several. A panel's transitions share
+    theirs."""
     choice("missing", missing, policies)
+    own = _factor(net, attr, missing, policies)
+    if not isinstance(net, Transition):
+        return own
+    known, key = net.pool.known, (value_text(attr), missing)
+    if key not in known:
+        shared = _factor(net.pool.net, attr, "skip" if missing == "error" else missing, policies)
+        known[key] = shared.labels, shared.sizes
+    labels, sizes = known[key]
+    code_of = {text: code for code, text in enumerate(dict.fromkeys([*labels, *own.labels]))}
+    codes = np.array([*map(code_of.get, own.labels), len(code_of)], np.uint32)[own.codes]
+    return Factor(own.name, codes, list(code_of), np.pad(sizes, (0, len(code_of) - len(sizes))))
+
+
+def _factor(
+    net: Network, attr: Attribute, missing: MissingLevel, policies: tuple[MissingLevel, ...]
+) -> Factor:
     parts = []
     for name, column in attribute_columns(net, attr):
         codes, labels = _sorted_levels(column)
@@ -89,7 +107,8 @@ def factor(
         codes = np.full(net.n, -1)
         codes[known] = cell
         name, (codes, labels) = f"{name}.{more_name}", _in_dictionary_order(codes, pasted)
-    return Factor(name, np.where(codes < 0, len(labels), codes).astype(np.uint32), labels)
+    sizes = np.bincount(codes[codes >= 0], minlength=len(labels))
+    return Factor(name, np.where(codes < 0, len(labels), codes).astype(np.uint32), labels, sizes)
 
 
 def numbers(net: Network, attr: Attribute, missing: MissingNumber) -> list[tuple[str, Floats]]:

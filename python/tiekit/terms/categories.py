@@ -6,12 +6,13 @@ import numpy as np
 
 from tiekit.checks import choice
 from tiekit.data import Network
+from tiekit.data.panel_transitions import Transition
 from tiekit.errors import InputError
 from tiekit.formula.arithmetic import label
 from tiekit.terms.attributes import Attribute, MissingLevel, factor
 from tiekit.terms.cells import Cells, mixing
 from tiekit.terms.formula import Formula
-from tiekit.terms.kernels import Columns, Match, NodeValue
+from tiekit.terms.kernels import NO_COLUMN, Columns, Match, NodeValue
 from tiekit.terms.levels import Levels, all_but, by_label, choose, column_of, one_way
 
 End = Literal["tail", "head", "both"]
@@ -115,16 +116,19 @@ def nodemix(
 
 def _ends_by_node(net: Network, term: str, end: End, base: Levels, nodes: Levels) -> Columns:
     one_way("base", base, "nodes", nodes, -1)
-    ids = net.ids.tolist()
+    roster = net.pool.roster if isinstance(net, Transition) else net
+    ids = roster.ids.tolist()
     if base is None:
-        chosen = choose("nodes", nodes, ids, find=lambda wanted: net.positions(list(wanted)))
+        chosen = choose("nodes", nodes, ids, find=lambda wanted: roster.positions(list(wanted)))
     else:
-        chosen = all_but("base", base, ids, find=lambda wanted: net.positions(list(wanted)))
+        chosen = all_but("base", base, ids, find=lambda wanted: roster.positions(list(wanted)))
     if by_label(nodes if base is None else base) is None:
         names = [f"{term}{node + 1}" for node in chosen.tolist()]
     else:
         names = [f"{term}.{label(ids[node])}" for node in chosen.tolist()]
-    return Columns(names, [NodeValue(end, column_of(chosen, net.n), np.ones(net.n))], whole=True)
+    column = column_of(chosen, roster.n)
+    column = column if roster is net else np.append(column, NO_COLUMN)[roster.ids.get_indexer(net.ids)]
+    return Columns(names, [NodeValue(end, column, np.ones(net.n))], whole=True)
 
 
 @Formula.define(directed=True, instead="sociality")

@@ -8,6 +8,7 @@ from tiekit.arrays import Floats
 from tiekit.checks import choice, number
 from tiekit.data import Covariate, Network
 from tiekit.data.pairs import among, keys_of
+from tiekit.data.panel_transitions import Transition
 from tiekit.errors import InputError, suggestion
 from tiekit.formula.syntax import number_label
 from tiekit.formula.values import Matrix
@@ -152,14 +153,15 @@ def absdiffcat(
     """For each non-zero absolute difference in `attr`, the ties whose ends differ by it."""
     one_way("base", base, "levels", levels, None)
     name, x = one_number(net, attr, missing)
-    code, gaps = _distances(name, x)
+    shared = one_number(net.pool.net, attr, missing)[1] if isinstance(net, Transition) else []
+    code, gaps = _distances(name, np.append(x, shared))
     distinct, place = np.unique(gaps, return_inverse=True)
     require_few_levels(f"the difference in {name}", len(distinct), "Round it, or use absdiff.")
     labels = [number_label(gap) for gap in distinct[1:].tolist()]
     chosen = choose("levels", levels, labels) if base is None else all_but("base", base, labels)
     column = np.append(NO_COLUMN, column_of(chosen, len(labels)))[place.reshape(gaps.shape)]
     names = [f"absdiff.{name}.{labels[level]}" for level in chosen]
-    return Columns(names, [Mix(code, column, np.ones(gaps.shape))], whole=True)
+    return Columns(names, [Mix(code[: net.n], column, np.ones(gaps.shape))], whole=True)
 
 
 @Formula.define()

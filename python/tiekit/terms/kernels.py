@@ -185,3 +185,4 @@ class Columns:
     curve: Curve | None = None  # instead of names and parts
     whole: bool = False  # the statistics are counts, so rounding error is removed
     offset: Flags | None = None  # which coefficients are given rather than estimated
+    contrast: tuple[float, float] | None = None  # the two changes that an effect compares

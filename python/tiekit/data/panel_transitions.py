@@ -1,0 +1,174 @@
+"""One step of a panel: the outcome wave on its risk set, with its past."""
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tiekit.arrays import Floats, Ints, Pairs
+from tiekit.data.network import Network
+from tiekit.data.nodes import NodeSet
+from tiekit.data.pairs import NO_PAIRS, both, either, renumbered, without
+
+if TYPE_CHECKING:
+    from tiekit.data.panel import Panel
+
+
+@dataclass(frozen=True, eq=False)
+class Past:
+    """A whole earlier wave, and where its nodes stand in a transition: -1 if outside the risk
+    set, and None if the nodes are the same."""
+
+    wave: Network
+    moved: Ints | None = None
+
+    def within(self, pairs: Pairs, values: Floats | None = None) -> tuple[Pairs, Any]:
+        """Sorted pairs of the wave and their values, as those of the transition."""
+        if self.moved is None:
+            return pairs, values
+        return renumbered(pairs, values, self.moved, self.wave.directed)
+
+    @cached_property
+    def ties(self) -> Pairs:
+        return self.within(self.wave.ties)[0]
+
+    @cached_property
+    def missing(self) -> Pairs:
+        return self.within(self.wave.missing)[0]
+
+
+@dataclass(eq=False)
+class Pool:
+    """The nodes of all of a model's transitions, from which terms take their levels."""
+
+    ids: pd.Index
+    sources: list[Network]
+    known: dict[Hashable, Any] = field(default_factory=dict)
+
+    @cached_property
+    def roster(self) -> Network:
+        """A node for each id."""
+        return Network._empty(NodeSet(self.ids), self.sources[0].directed)
+
+    @cached_property
+    def net(self) -> Network:
+        """A node for each node in each transition."""
+        table = pd.concat([source.nodes for source in self.sources], ignore_index=True)
+        nodes = NodeSet(table.index, table, self.sources[0].bipartite)
+        return Network._empty(nodes, self.sources[0].directed)
+
+
+class Transition(Network):
+    """The ties of an outcome wave among the nodes at risk, with the covariates that predict them.
+
+    Attributes:
+        past: Earlier waves by their lag; empty if the wave is modelled as a cross-section.
+        unknown: The dyads whose own lagged state was not observed. Models condition on them.
+        before: The ties one wave earlier, with each unknown dyad as it is now.
+        members: Where the nodes stand in the panel's ids.
+    """
+
+    label: Hashable
+    time: float
+    past: dict[int, Past]
+    unknown: Pairs
+    before: Pairs
+    members: Ints
+    pool: Pool
+
+    @classmethod
+    def of(cls, net: Network, past: dict[int, Past], **fields: Any) -> Self:
+        step = object.__new__(cls)
+        step.__dict__.update({**net.__dict__, "unknown": NO_PAIRS, **fields})
+        return step.after(past)
+
+    def after(self, past: dict[int, Past]) -> Self:
+        """The same outcome, following other waves."""
+        before = past[1].ties if past else NO_PAIRS
+        before = either(without(before, self.unknown), both(self.unknown, self.ties))
+        return self._replace(past=past, before=before)
+
+    @property
+    def held(self) -> Pairs:
+        """The dyads that are no outcome, since they are impossible or conditioned on."""
+        return either(self.unknown, self.impossible)
+
+    def changes(self) -> dict[str, Pairs]:
+        """The ties that formed, persisted and dissolved, among observed dyads at risk."""
+        now, before = without(self.ties, self.unknown), without(self.before, self.held)
+        return {
+            "formed": without(now, before),
+            "persisting": both(now, before),
+            "dissolved": without(without(before, now), self.missing),
+        }
+
+
+def transitions(
+    panel: "Panel",
+    places: Sequence[int],
+    lags: Collection[int] = (1,),
+    own_lags: Collection[int] = (1,),
+    source_lag: int = 1,
+    history: "Panel | None" = None,
+    pool: Pool | None = None,
+) -> list[Transition]:
+    """The steps that lead to the waves at `places`.
+
+    Args:
+        lags: The earlier waves that a node must be present in; none for cross-sections.
+        own_lags: Those in which a dyad's own state must be known.
+        source_lag: Which wave gives the attributes and covariates.
+        history: The panel to take earlier ties from, if not `panel` itself.
+    """
+    history = panel if history is None else history
+    rosters = [_present_in(panel, [place - lag for lag in (0, *lags)]) for place in places]
+    sources = [panel.among(p - source_lag, m) for p, m in zip(places, rosters, strict=True)]
+    if pool is None:
+        pool = Pool(panel.ids[reduce(_either_roster, rosters)], sources)
+    steps = []
+    for place, members, source in zip(places, rosters, sources, strict=True):
+        outcome = panel.among(place, members)
+        past = {lag: _past(history, place - lag, members) for lag in lags}
+        unknown = reduce(either, (past[lag].missing for lag in own_lags), NO_PAIRS)
+        step = Transition.of(
+            outcome._replace(_nodes=source._nodes, _covariates=source._covariates),
+            past,
+            unknown=without(unknown, outcome.impossible),
+            label=panel.labels.tolist()[place],
+            time=float(panel.clock[place]),
+            members=members,
+            pool=pool,
+        )
+        steps.append(step)
+    return steps
+
+
+def _present_in(panel: "Panel", places: list[int]) -> Ints:
+    def common(one: Ints, other: Ints) -> Ints:
+        return one if one is other else np.intersect1d(one, other, assume_unique=True)
+
+    return reduce(common, (panel.members[place] for place in places))
+
+
+def _either_roster(one: Ints, other: Ints) -> Ints:
+    return one if one is other else np.union1d(one, other)
+
+
+def _past(panel: "Panel", place: int, members: Ints) -> Past:
+    own = panel.members[place]
+    if len(own) == len(members):
+        return Past(panel[place])
+    moved = np.full(len(own), -1)
+    moved[own.searchsorted(members)] = np.arange(len(members))
+    return Past(panel[place], moved)
+
+
+def plain(net: Network) -> Network:
+    """A transition's network without its past."""
+    result = object.__new__(Network)
+    own: Mapping[str, Any] = Network.__annotations__
+    result.__dict__.update({name: x for name, x in net.__dict__.items() if name in own})
+    return result

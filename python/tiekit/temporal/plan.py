@@ -1,0 +1,265 @@
+"""Which transitions a model explains and from what, and those choices in words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import pandas as pd
+
+from tiekit import checks
+from tiekit.data import Panel
+from tiekit.data.ids import shown
+from tiekit.data.pairs import both, without
+from tiekit.data.panel_imputation import RULES, imputed
+from tiekit.data.panel_transitions import Pool, Transition, transitions
+from tiekit.errors import InputError, listing
+from tiekit.model.constraints import Constraints, as_constraints
+from tiekit.model.model import Model, require_binary
+from tiekit.model.space import Space
+from tiekit.running import Runner
+from tiekit.temporal.blocks import blocks_of
+from tiekit.temporal.formula import TemporalFormula, Term, term_names
+from tiekit.temporal.statistics import statistics_of
+from tiekit.terms import Formula
+
+Rules = str | Sequence[str] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One transition under a formula and constraints."""
+
+    step: Transition
+    terms: list[Term]
+    space: Space
+
+    @cached_property
+    def blocks(self) -> list[Model]:
+        return blocks_of(self.step, self.terms, self.space)
+
+
+def as_panel(panel: object) -> Panel:
+    if isinstance(panel, list | tuple | dict):
+        panel = Panel(panel)
+    if not isinstance(panel, Panel):
+        raise InputError(
+            f"Expected a Panel, not a {type(panel).__name__}. Build one with tk.Panel([...]); for "
+            "a single network, use tk.ergm."
+        )
+    for net in panel:
+        require_binary(net)
+    return panel
+
+
+def as_rules(argument: str, rules: Rules) -> tuple[str, ...]:
+    given = () if rules is None else rules if isinstance(rules, list | tuple) else (rules,)
+    return tuple(checks.choice(argument, rule, RULES) for rule in given)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A panel, a formula and the conventions that turn them into transitions.
+
+    Attributes:
+        places: Where the outcome waves stand in the panel.
+        pool: The nodes that give categorical terms their levels, if not these transitions' own.
+    """
+
+    panel: Panel
+    formula: TemporalFormula
+    constraints: Constraints
+    places: tuple[int, ...]
+    covariates: str
+    impute: tuple[str, ...]
+    impute_lags: tuple[str, ...]
+    pool: Pool | None = None
+
+    @classmethod
+    def of(
+        cls,
+        panel: Panel,
+        formula: Formula | str,
+        constraints: Constraints | str | None = None,
+        waves: Any = None,
+        covariates: str = "previous",
+        impute: Rules = None,
+        impute_lags: Rules = None,
+    ) -> Self:
+        panel, temporal = as_panel(panel), TemporalFormula(formula)
+        return cls(
+            panel,
+            temporal,
+            as_constraints(constraints),
+            _outcome_places(panel, temporal, waves),
+            checks.choice("covariates", covariates, ("previous", "current")),
+            as_rules("impute", impute),
+            as_rules("impute_lags", impute_lags),
+        )
+
+    def on(self, panel: Panel, waves: Any) -> Self:
+        """The same model for other waves, perhaps of another panel."""
+        places = _outcome_places(as_panel(panel), self.formula, waves)
+        other = replace(self, panel=as_panel(panel), places=places, pool=self.steps[0].pool)
+        require_same_names(self.names, other.stages[0])
+        return other
+
+    @property
+    def is_cross_sectional(self) -> bool:
+        return self.places[0] == 0
+
+    @property
+    def labels(self) -> pd.Index:
+        return self.panel.labels[list(self.places)]
+
+    @property
+    def names(self) -> list[str]:
+        return term_names(self.stages[0].terms)
+
+    @cached_property
+    def outcomes(self) -> Panel:
+        return imputed(self.panel, self.impute)
+
+    @cached_property
+    def history(self) -> Panel:
+        return imputed(self.outcomes, self.impute_lags)
+
+    @cached_property
+    def steps(self) -> list[Transition]:
+        if self.is_cross_sectional:
+            return transitions(self.outcomes, self.places, (), (), 0, pool=self.pool)
+        lags, source = (self.formula.all_lags, self.formula.own_lags), self.covariates == "previous"
+        steps = transitions(self.outcomes, self.places, *lags, int(source), self.history, self.pool)
+        for step in steps:
+            if step.n < 2:
+                raise InputError(
+                    f"Wave {step.label} has {step.n} of its nodes in common with the wave before, "
+                    "so no dyad is at risk. Use the same ids in both, or leave it out of waves=."
+                )
+        return steps
+
+    @cached_property
+    def stages(self) -> list[Stage]:
+        stages = [self._stage(*pair) for pair in zip(self.places, self.steps, strict=True)]
+        for stage in stages[1:]:
+            require_same_names(term_names(stages[0].terms), stage)
+        return stages
+
+    def _stage(self, place: int, step: Transition) -> Stage:
+        try:
+            return Stage(step, self.formula.terms(step), self.constraints.space(step))
+        except InputError as error:
+            earlier = self.covariates == "previous" and not self.is_cross_sectional
+            source = f", whose covariates are wave {self.panel.labels[place - 1]}'s" * earlier
+            raise InputError(f"For the outcome wave {step.label}{source}: {error}") from None
+
+    @property
+    def blocks(self) -> list[Model]:
+        return [block for stage in self.stages for block in stage.blocks]
+
+    def sentences(self) -> list[str]:
+        """Every choice behind the fit."""
+        count, waves = len(self.places), listing(self.labels, 12)
+        sizes = sorted({step.n for step in self.steps})
+        nodes = f"{sizes[0]:,}" + f" to {sizes[-1]:,}" * (len(sizes) > 1)
+        if self.is_cross_sectional:
+            return [
+                f"Outcomes: waves {waves}, as {count:,} cross-sections and no transition. Each has "
+                f"its own nodes ({nodes}) and its own covariates.",
+                *self._unobserved(),
+            ]
+        ends = "in the outcome and every lagged wave" if self.formula.all_lags[1:] else "at both ends"
+        source = "the earlier" if self.covariates == "previous" else "the outcome"
+        gaps = self.panel.clock[list(self.places)] - self.panel.clock[[p - 1 for p in self.places]]
+        uneven = f"The intervals differ, from {gaps.min():g} to {gaps.max():g}, yet are pooled."
+        return [
+            f"Outcomes: wave{'s' * (count > 1)} {waves}; {count:,} transition{'s' * (count > 1)}. "
+            f"Risk set: the nodes present {ends} of a transition ({nodes}). Covariates: from "
+            f"{source} wave (covariates={self.covariates!r}).",
+            *[uneven] * bool(gaps.max() > 1.11 * gaps.min()),
+            *self._unobserved(),
+        ]
+
+    def _unobserved(self) -> list[str]:
+        def count(panel: Panel) -> int:
+            return sum(len(net.missing) for net in panel)
+
+        if not count(self.panel):
+            return ["Missing ties: none."]
+        said = [
+            f"Imputed {where}: {count(before) - count(after):,} missing ties, as "
+            f"{', else '.join(RULES[rule] for rule in rules)} ({', '.join(rules)})."
+            for where, rules, before, after in (
+                ("as outcomes and as lags", self.impute, self.panel, self.outcomes),
+                ("as lags only", self.impute_lags, self.outcomes, self.history),
+            )
+            if rules
+        ]
+        if not count(self.outcomes):
+            return said
+        steps = self.steps
+        twice = sum(len(both(step.missing, step.unknown)) for step in steps)
+        said.append(
+            f"Missing ties: {sum(len(without(s.missing, s.unknown)) for s in steps):,} outcomes are "
+            f"integrated over, and {sum(len(s.unknown) for s in steps):,} dyads whose own lagged "
+            "state is unknown are conditioned on: they are not outcomes, and other dyads' "
+            "statistics see them as unchanged"
+            + f" (as untied, for the {twice:,} that are missing again)" * bool(twice)
+            + "."
+        )
+        uses = {"lagtwopath": "lagged two-paths", "delrecip": "delayed reciprocity"}
+        for term, what in uses.items():
+            lags = self.formula.lags.get(term, ())
+            if unknown := sum(len(step.past[lag].wave.missing) for step in steps for lag in lags):
+                said.append(
+                    f"In {what}, only observed ties count: {unknown:,} unknown earlier ties enter "
+                    "as absent. impute_lags= fills them in."
+                )
+        return said
+
+
+def _outcome_places(panel: Panel, formula: TemporalFormula, waves: Any) -> tuple[int, ...]:
+    first = formula.all_lags[-1]
+    if waves is None and len(panel) <= first:
+        raise InputError(
+            f"The model conditions on {first:,} earlier wave{'s' * (first > 1)}, so it needs at "
+            f"least {first + 1:,} waves, and the panel has {len(panel):,}."
+        )
+    if waves is None:
+        return tuple(range(first, len(panel)))
+    places = range(len(panel)) if isinstance(waves, str) and waves == "all" else panel.places(waves)
+    if places[0] < first and formula.looks_back:
+        raise InputError(
+            f"The formula looks {first:,} wave{'s' * (first > 1)} back, so {shown(panel.labels[:first])} "
+            "cannot be an outcome. Leave it out of waves=."
+        )
+    return tuple(places)
+
+
+def require_same_names(names: list[str], stage: Stage) -> None:
+    if (own := term_names(stage.terms)) != names:
+        different = [name for name in own if name not in names] or sorted(set(names) - set(own))
+        raise InputError(
+            f"For wave {stage.step.label} the formula gives other statistics than for the rest: "
+            f"{listing(different)}. Name the levels to use, as in levels=c('a', 'b')."
+        )
+
+
+def transition_statistics(
+    panel: Panel,
+    formula: Formula | str,
+    *,
+    waves: Any = None,
+    covariates: str = "previous",
+    impute: Rules = None,
+    impute_lags: Rules = None,
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """The formula's statistics, with a row for each outcome wave. The options are `tk.tergm`'s.
+
+    Unobserved outcomes count as absent ties.
+    """
+    plan = Plan.of(panel, formula, None, waves, covariates, impute, impute_lags)
+    with Runner(1, progress) as runner:
+        rows = [statistics_of(s.step, s.terms, [s.step.ties], runner) for s in plan.stages]
+    return pd.concat(rows).fillna(0.0).set_axis(plan.labels)

@@ -1,0 +1,31 @@
+"""The statistics of transitions, each term on the network that its operator sees."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from tiekit.arrays import Pairs
+from tiekit.data.pairs import both, either, without
+from tiekit.data.panel_transitions import Transition
+from tiekit.model.model import Model
+from tiekit.running import Runner
+from tiekit.temporal.blocks import OPERATORS
+from tiekit.temporal.formula import Term
+
+
+def _seen(view: str | None, ties: Pairs, before: Pairs) -> Pairs:
+    if view == "difference":
+        return either(without(ties, before), without(before, ties))
+    return ties if view is None else (either if view == "union" else both)(ties, before)
+
+
+def statistics_of(
+    step: Transition, terms: Sequence[Term], graphs: Sequence[Pairs], runner: Runner
+) -> pd.DataFrame:
+    """A row for each of the graphs, as the outcome of this step."""
+    parts = []
+    for term in terms:
+        model, (view, sign, _) = Model(step, [term.columns]), OPERATORS[term.operator]
+        tally = model.measure([_seen(view, ties, step.before) for ties in graphs], runner)
+        parts.append(model.statistics(tally) if sign > 0 else 0.0 - model.statistics(tally))
+    return parts[0] if len(parts) == 1 else pd.concat(parts, axis=1)

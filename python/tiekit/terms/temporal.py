@@ -1,0 +1,172 @@
+"""Terms that look back at earlier waves, and operators that say which network a term sees."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+
+from tiekit.arrays import Pairs
+from tiekit.checks import choice, number, whole
+from tiekit.data import Network
+from tiekit.data.pairs import keys_of, pack, unpack
+from tiekit.data.panel_transitions import Past, Transition
+from tiekit.errors import InputError
+from tiekit.formula.values import Expression
+from tiekit.memory import require_memory
+from tiekit.terms.attributes import MissingNumber
+from tiekit.terms.covariates import edgecov
+from tiekit.terms.formula import Formula
+from tiekit.terms.kernels import Columns, Constant, Listed
+
+# What a tie adds if the dyad was tied, and if it was not.
+_MEMORIES = {
+    "stability": (1.0, -1.0),
+    "autoregression": (1.0, 0.0),
+    "innovation": (0.0, 1.0),
+    "loss": (-1.0, 0.0),
+}
+
+
+def _transition(net: Network) -> Transition:
+    if not isinstance(net, Transition):
+        raise InputError(
+            "This is temporal, and one network has no past. Pass a tk.Panel to tk.tergm, "
+            "tk.simulate_dynamic or tk.transition_statistics."
+        )
+    return net
+
+
+def _past(net: Network, lag: int) -> Past:
+    past = _transition(net).past
+    if whole("lag", lag, 1) not in past:
+        raise InputError(f"The model does not reach {lag} waves back. Add that lag to its formula.")
+    return past[lag]
+
+
+def _name(term: str, lag: int) -> list[str]:
+    return [f"edgecov.{term}" + f".lag{lag}" * (lag > 1)]
+
+
+def _by_state(names: list[str], pairs: Pairs, tied: float, untied: float) -> Columns:
+    kernel = Listed(pairs, np.full(len(pairs), tied), untied)
+    return Columns(names, [kernel], whole=True, contrast=(tied, untied) if tied else (untied, tied))
+
+
+@Formula.define()
+def memory(
+    net: Network,
+    type: Literal["stability", "autoregression", "innovation", "loss"] = "stability",
+    lag: int = 1,
+) -> Columns:
+    """The sum over ties of 2y - 1 (stability), y (autoregression), 1 - y (innovation) or -y
+    (loss), where y is the dyad's own state `lag` waves earlier."""
+    values = _MEMORIES[choice("type", type, _MEMORIES)]
+    ties = _past(net, lag).ties
+    return _by_state(_name("memory", lag), ties, *values)
+
+
+@Formula.define(directed=True, instead="memory")
+def delrecip(net: Network, mutuality: bool = False, lag: int = 1) -> Columns:
+    """Ties that return a tie of `lag` waves earlier; with `mutuality`, less those that do not."""
+    reverse = unpack(np.sort(keys_of(_past(net, lag).ties[:, ::-1])))
+    otherwise = -1.0 if choice("mutuality", mutuality, (False, True)) else 0.0
+    return _by_state(_name("delrecip", lag), reverse, 1.0, otherwise)
+
+
+@Formula.define()
+def lagtwopath(net: Network, lag: int = 1) -> Columns:
+    """The sum over ties i -> j of the paths i -> k -> j `lag` waves earlier, through any node
+    that was present then."""
+    from scipy import sparse
+
+    past = _past(net, lag)
+    if net.modes is not None:
+        raise InputError("In a two-mode network no tie can close a two-path. Remove the term.")
+    ties, n = past.wave.ties.astype(np.int32), past.wave.n
+    links = sparse.csr_array((np.ones(len(ties)), (ties[:, 0], ties[:, 1])), shape=(n, n))
+    links = links if net.directed else links + links.T
+    count = min(float(links.sum(axis=0) @ links.sum(axis=1)), float(n) ** 2)
+    require_memory(60 * count, "Listing the earlier wave's two-paths", "Remove the term.")
+    paths = links @ links
+    paths.sort_indices()
+    tails = np.repeat(np.arange(n), np.diff(paths.indptr))
+    kept = tails != paths.indices if net.directed else tails < paths.indices
+    pairs, counts = past.within(unpack(pack(tails[kept], paths.indices[kept])), paths.data[kept])
+    return Columns(_name("lagtwopath", lag), [Listed(pairs, counts)], whole=True, contrast=(1, 0))
+
+
+@Formula.define()
+def timecov(
+    net: Network,
+    x: Any = None,
+    minimum: float | None = None,
+    maximum: float | None = None,
+    transform: str | float | Expression | Callable[[float], float] = "t",
+    *,
+    missing: MissingNumber = "error",
+) -> Columns:
+    """Ties, or their dyadic covariate `x`, times `transform` of the outcome wave's time t; zero
+    where t lies outside `minimum` and `maximum`."""
+    time = _transition(net).time
+    first = -np.inf if minimum is None else number("minimum", minimum)
+    last = np.inf if maximum is None else number("maximum", maximum, first)
+    factor = _transformed(transform, time) if first <= time <= last else 0.0
+    if x is None:
+        return Columns(["edgecov.timecov1"], [Constant(factor)])
+    (kernel,) = edgecov(x, missing=missing).columns(net)[0].dyadic
+    assert isinstance(kernel, Listed)
+    scaled = Listed(kernel.pairs, factor * kernel.value, factor * kernel.default)
+    return Columns(["edgecov.timecov1"], [scaled])
+
+
+def _transformed(transform: Any, time: float) -> float:
+    if isinstance(transform, str):
+        stated = transform.lstrip().startswith(("function", "~"))
+        transform = Expression.from_text(transform if stated else f"function(t) {transform}")
+    if isinstance(transform, Expression) and transform.node.kind != "function":
+        value = transform.evaluate({"t": np.array([time])})
+    else:
+        value = transform(time) if callable(transform) else transform
+    values = np.ravel(value)
+    if len(values) != 1 or values.dtype.kind not in "biuf" or not np.isfinite(values[0]):
+        raise InputError(
+            f"transform must give one finite number, as function(t) t^2 does, but at t = {time:g} "
+            f"it gives {values.tolist()!r:.60}."
+        )
+    return float(values[0])
+
+
+def _outermost(net: Network) -> Columns:
+    """A temporal model takes its operators apart, so any that is evaluated is out of place."""
+    _transition(net)
+    raise InputError("An operator cannot stand inside another, or inside any term but offset().")
+
+
+@Formula.define()
+def Form(net: Network, formula: Formula | str) -> Columns:
+    """`formula` on the union of the previous and the current ties: which ties form."""
+    return _outermost(net)
+
+
+@Formula.define()
+def Persist(net: Network, formula: Formula | str) -> Columns:
+    """`formula` on the ties of both the previous and the current wave: which ties last."""
+    return _outermost(net)
+
+
+@Formula.define()
+def Diss(net: Network, formula: Formula | str) -> Columns:
+    """Minus `Persist`, so that a positive coefficient means more dissolution."""
+    return _outermost(net)
+
+
+@Formula.define()
+def Cross(net: Network, formula: Formula | str) -> Columns:
+    """`formula` on the current ties, as without an operator."""
+    return _outermost(net)
+
+
+@Formula.define()
+def Change(net: Network, formula: Formula | str) -> Columns:
+    """`formula` on the dyads that formed or dissolved a tie."""
+    return _outermost(net)
