@@ -13,6 +13,8 @@ from tiekit.errors import (
     TiekitError,
     TiekitWarning,
 )
+from tiekit.fit import Fit
+from tiekit.fitting import ergm, load
 from tiekit.model import constraints, references
 from tiekit.model.model import statistics
 from tiekit.sample import Draws, simulate
@@ -24,6 +26,7 @@ __all__ = [
     "DegeneracyError",
     "Draws",
     "EstimationError",
+    "Fit",
     "InputError",
     "Network",
     "Panel",
@@ -32,13 +35,15 @@ __all__ = [
     "__version__",
     "constraints",
     "datasets",
+    "ergm",
+    "load",
     "null_test",
     "read",
     "references",
     "simulate",
     "simulate_dynamic",
-    "transition_statistics",
     "statistics",
     "sweep",
     "terms",
+    "transition_statistics",
 ]

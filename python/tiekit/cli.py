@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import tiekit
 from tiekit import __version__
 from tiekit.errors import TiekitError
 
@@ -56,7 +57,90 @@ def _reproduce(parser: argparse.ArgumentParser) -> _Action:
     return action
 
 
-_COMMANDS = {"reproduce": _reproduce}
+def _fit(parser: argparse.ArgumentParser) -> _Action:
+    """Fit an ERGM to a network in a file, and print its summary."""
+    add = parser.add_argument
+    add("ties", type=Path, help="an edge table, adjacency matrix, GraphML or R file")
+    add("--nodes", type=Path, metavar="FILE", help="a table of node ids and attributes")
+    add("--formula", required=True, help="in R's syntax, such as \"edges + nodematch('grade')\"")
+    add("--directed", action="store_const", const=True, help="ties go from source to target")
+    add("--missing", type=Path, metavar="FILE", help="a table of unobserved dyads")
+    add(
+        "--covariate",
+        action="append",
+        nargs=2,
+        default=[],
+        metavar=("NAME", "FILE"),
+        help="a dyadic covariate, for edgecov('NAME')",
+    )
+    for name, text in _READING.items():
+        add(f"--{name}", help=text)
+    add("--method", choices=("mle", "mple"), default="mle")
+    add("--constraints", help='such as "bd(maxout=5)"')
+    add("--reference", help='such as "sparse"')
+    add(
+        "--offset-coef",
+        metavar="A,B",
+        type=_numbers,
+        help="write negative ones as --offset-coef=-1",
+    )
+    add("--precision", type=float, default=0.05, help="Monte Carlo error / standard error (0.05)")
+    add("--loglik", action="store_true", help="compute the log-likelihood, AIC and BIC")
+    add("--save", type=Path, metavar="FILE", help="store the fit, for tiekit.load")
+    _add_running_options(parser)
+
+    def action(options: argparse.Namespace) -> None:
+        given = vars(options)
+        reading = {
+            name: given[name]
+            for name in ("nodes", "directed", "missing", *_READING)
+            if given[name] is not None
+        }
+        net = tiekit.read(options.ties, covariates=dict(options.covariate), **reading)
+        fitting = (
+            "formula",
+            "method",
+            "constraints",
+            "reference",
+            "offset_coef",
+            "precision",
+            "seed",
+            "threads",
+        )
+        fit = tiekit.ergm(
+            net,
+            progress=None if options.progress else False,
+            **{name: given[name] for name in fitting},
+        )
+        fit.cov_params()  # on the command line there is no later chance to ask
+        if options.loglik:
+            _ = fit.llf
+        print(fit.summary())
+        if options.save:
+            fit.save(options.save)
+
+    return action
+
+
+_READING = {
+    "value": "the column of tie values",
+    "bipartite": "the node column that gives the mode",
+    "source": "the column where ties start, if its name is unusual",
+    "target": "the column where ties end",
+    "id": "the column of node ids",
+    "name": "which network of an R file",
+    "sheet": "which sheet of a workbook",
+    "encoding": "of text files (default: utf-8)",
+    "delimiter": "between columns, if it cannot be told",
+    "decimal": "the decimal mark, if it cannot be told",
+}
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(number) for number in text.split(",")]
+
+
+_COMMANDS = {"fit": _fit, "reproduce": _reproduce}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 
 class TiekitError(Exception):
@@ -15,15 +16,31 @@ class InputError(TiekitError, ValueError):
     """An argument, table or file cannot be used as given."""
 
 
-class DataSupportError(TiekitError):
+class FitError(TiekitError):
+    """A model could not be fitted or simulated.
+
+    Attributes:
+        terms: The names of the coefficients involved.
+        trace: The last draws that estimation made, if any.
+        diagnosis: For a failed fit, the same report as `fit.diagnose()`.
+    """
+
+    diagnosis: Any = None
+
+    def __init__(self, message: str, terms: Iterable[str] = (), trace: Any = None) -> None:
+        super().__init__(message)
+        self.terms, self.trace = list(map(str, terms)), trace
+
+
+class DataSupportError(FitError):
     """The data cannot determine some coefficient, however long estimation runs."""
 
 
-class EstimationError(TiekitError):
+class EstimationError(FitError):
     """The simulation behind an estimate or a draw did not settle."""
 
 
-class DegeneracyError(TiekitError):
+class DegeneracyError(FitError):
     """The model puts its mass on networks that look nothing like the data."""
 
 

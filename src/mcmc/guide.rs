@@ -50,6 +50,7 @@ fn calibrated_rates(log_odds: &[f64], dyads: &[f64], ties: f64) -> Vec<f64> {
 impl Guide {
     /// For graphs with about `ties` free ties.
     pub fn new(ceiling: Ceiling, nodes: usize, directed: bool, ties: usize) -> Self {
+        assert!(ceiling.layers.len() <= 2, "a guide knows groups and the rest, no more");
         let (mut members, mut cells) = (Vec::new(), Vec::new());
         let (mut log_odds, mut dyads) = (Vec::new(), Vec::new());
         // An undirected dyad lies in two cells, or twice in one.

@@ -28,6 +28,7 @@ class Estimate:
             dependent model's MPLE it is the naive one.
         mcse: The Monte Carlo error of each coefficient, in the coefficient's units.
         notes: Sentences that a reader of the coefficients must see.
+        posed: The blocks before any infinite coefficient limited them.
     """
 
     blocks: list[Model]
@@ -37,3 +38,4 @@ class Estimate:
     mcse: Floats
     trace: Trace | None = None
     notes: list[str] = field(default_factory=list)
+    posed: list[Model] = field(default_factory=list)

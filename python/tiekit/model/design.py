@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,9 +36,13 @@ class Rows:
         counts = (np.concatenate([getattr(part, n) for part in parts]) for n in ("untied", "tied"))
         return cls(sparse.vstack([part.x for part in parts], format="csr"), *counts)
 
+    @cached_property
+    def dense(self) -> Floats:
+        return self.x.toarray(order="F")
+
     @property
     def nbytes(self) -> int:
-        return 12 * self.x.nnz + 20 * len(self.tied)
+        return 12 * self.x.nnz + (20 + 8 * min(self.x.shape[1], 16)) * len(self.tied)
 
 
 class Design:

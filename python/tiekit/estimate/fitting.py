@@ -1,0 +1,111 @@
+"""From blocks to an estimate: the order of the checks and the choice of estimator."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tiekit import checks
+from tiekit.errors import InputError, listing, warn
+from tiekit.estimate.algebra import inverse
+from tiekit.estimate.decays import vague_notes
+from tiekit.estimate.logistic import Columns, Source, Unbounded, maximise
+from tiekit.estimate.mcmle import Search
+from tiekit.estimate.problem import Problem
+from tiekit.estimate.pseudo import independence_fit, pseudo_fit
+from tiekit.estimate.result import Estimate
+from tiekit.estimate.support import bound_notes, with_bounds_held
+from tiekit.model.coefficients import Values, aligned
+from tiekit.model.limits import limited
+from tiekit.model.model import Model
+from tiekit.running import Runner
+
+METHODS = ("mle", "mple")
+MOST_COEFFICIENTS = 5_000
+
+
+def estimate(
+    blocks: list[Model],
+    method: str = "mle",
+    offset_coef: "Values | None" = None,
+    target_stats: "Values | None" = None,
+    precision: float = 0.05,
+    seed: int = 0,
+    runner: Runner | None = None,
+) -> Estimate:
+    """Fit independent blocks that share their coefficients."""
+    method = checks.choice("method", method.lower() if isinstance(method, str) else method, METHODS)
+    precision = checks.number("precision", precision, 0.001, 1)
+    runner = (runner or Runner()).stage("Checking the data")
+    problem = _posed(blocks, offset_coef, target_stats)
+    problem, sources, columns = with_bounds_held(problem, runner)
+    point = independence_fit(problem, sources, columns)
+    problem = problem.at(np.where(problem.decays, problem.coef, point.coef)[problem.free])
+    active = np.where(problem.free, 1.0, problem.coef)
+    if not problem.free.any() or all(block.is_independent(active) for block in problem.blocks):
+        covariance = problem.spread(inverse(point.information))
+        result = Estimate(problem.blocks, "exact", problem.coef, covariance, np.zeros(len(active)))
+    elif method == "mple":
+        if problem.targets is not None:
+            raise InputError("The MPLE needs a network, not target_stats. Use method='mle'.")
+        result = pseudo_fit(problem, sources, columns, seed, runner)
+    else:
+        start, ties = _start(problem, sources, columns, runner)
+        del sources
+        result = Search(start, problem.coef, columns.unit, precision, seed, runner).run(ties)
+    surprises = [*bound_notes(problem), *vague_notes(problem, result.covariance)]
+    for note in surprises:
+        warn(note)
+    return replace(result, notes=surprises + result.notes, posed=blocks)
+
+
+def _posed(
+    blocks: list[Model], offset_coef: "Values | None", target_stats: "Values | None"
+) -> Problem:
+    model = blocks[0]
+    if model.size > MOST_COEFFICIENTS:
+        raise InputError(
+            f"The model has {model.size:,} coefficients; at most {MOST_COEFFICIENTS:,} can be "
+            "fitted. Merge categories or drop terms with one coefficient for each node."
+        )
+    names = np.array(model.names, dtype=object)
+    coef = np.max([block.starting_decays() for block in blocks], axis=0)
+    if offset_coef is None and model.offsets.any():
+        raise InputError(f"Give offset_coef: a value for {listing(names[model.offsets])}.")
+    if offset_coef is not None:
+        if not model.offsets.any():
+            raise InputError("offset_coef is given, but no term is wrapped in offset(...).")
+        coef[model.offsets] = aligned("offset_coef", offset_coef, list(names[model.offsets]))
+    problem = Problem([limited(block, coef) for block in blocks], coef, ~model.offsets)
+    if problem.has_missing and any(block.space.conserved for block in blocks):
+        raise InputError(
+            "The constraints fix degrees or the number of ties, but unobserved dyads make those "
+            "unknown. Drop the constraint, or decide what the unobserved dyads are."
+        )
+    if target_stats is None:
+        return problem
+    if (problem.decays & problem.free).any():
+        raise InputError("target_stats cannot determine a decay. Write fixed=TRUE.")
+    targets = np.full(model.size, np.nan)
+    targets[problem.free] = aligned("target_stats", target_stats, problem.names())
+    if np.isinf(targets).any():
+        raise InputError(f"target_stats for {listing(names[np.isinf(targets)])} must be finite.")
+    return replace(problem, targets=targets)
+
+
+def _start(
+    problem: Problem, sources: list[Source], columns: Columns, runner: Runner
+) -> tuple[Problem, float]:
+    """The MPLE where it exists and makes sense, else no dependence; and the ties to expect."""
+    if problem.targets is not None:
+        weights = [block.weights(problem.without_dependence().coef) for block in problem.blocks]
+        pairs = zip(problem.blocks, weights, strict=True)
+        return problem, max(block.core.expected_ties(w.dyadic, runner) for block, w in pairs)
+    free = problem.free & ~problem.decays
+    if all(block.has_free_toggles for block in problem.blocks):
+        try:
+            linear = np.where(problem.decays, 0.0, problem.model.linear(problem.coef))
+            point = maximise(sources, linear, free, columns.unit)
+            return replace(problem, coef=np.where(free, point.coef, problem.coef)), 0
+        except Unbounded:
+            pass
+    return replace(problem, coef=problem.coef.copy()), 0

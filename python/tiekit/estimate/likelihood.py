@@ -1,0 +1,194 @@
+"""The log-likelihood: exact for independent dyads, else by integrating along a path of models.
+
+The path runs from coefficients whose likelihood is known to the estimate. The likelihood's slope
+along it is the data's score minus the model's mean score, and its curvature is their variance.
+"""
+
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+import numpy as np
+
+from tiekit.arrays import Floats
+from tiekit.errors import EstimationError
+from tiekit.estimate.logistic import evaluate, survey
+from tiekit.estimate.parts import Parts
+from tiekit.estimate.problem import Problem
+from tiekit.estimate.pseudo import independence_fit
+from tiekit.estimate.result import Estimate
+from tiekit.estimate.support import observed_rows
+from tiekit.model.limits import limited
+from tiekit.running import Runner, child_seed
+from tiekit.sample.autocorrelation import autocorrelation_time
+from tiekit.sample.chains import Outgrown
+
+_TINY = 150  # ties
+_ERROR_IF_TINY, _ERROR = 0.05, 0.2
+_MOST_PROPOSALS = 600_000_000
+# In log-odds for a usual tie, this is as good as infinite.
+_STEEP = 30.0
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """`is_relative`: the constraints leave a number of networks that nobody can count, so the
+    value is measured from that of the model with all coefficients zero, as in ergm."""
+
+    value: float
+    error: float
+    is_relative: bool = False
+
+
+def is_relative(estimate: Estimate) -> bool:
+    return not all(
+        block.within(block.space, np.zeros(block.size)).has_free_toggles
+        for block in estimate.blocks
+    )
+
+
+def log_likelihood(estimate: Estimate, seed: int, runner: Runner) -> Likelihood:
+    problem = Problem.of(estimate)
+    runner.stage("Log-likelihood", unit="proposal")
+    sources = observed_rows(problem, runner)
+    if all(block.is_independent(estimate.coef) for block in problem.blocks):
+        linear = np.where(problem.dependent, 0.0, problem.model.linear(estimate.coef))
+        return Likelihood(evaluate(sources, linear, problem.free).loglik, 0.0)
+    columns, relative = survey(sources, len(estimate.coef)), is_relative(estimate)
+    # The path must start outside the walls, and a relative one also outside the cells found empty.
+    steep = np.isinf(estimate.coef) & (problem.dependent | relative & ~problem.model.offsets)
+    end = np.where(steep, np.copysign(_STEEP, estimate.coef) / columns.unit, estimate.coef)
+    if steep.any():
+        problem = replace(problem, blocks=[limited(block, end) for block in estimate.posed])
+    if relative:
+        start, known = np.zeros(len(end)), 0.0
+    else:
+        point = independence_fit(problem, sources, columns)
+        start, known = point.coef, point.loglik
+    start = np.where(problem.decays | np.isinf(end), end, start)
+    path = _Path(replace(problem, coef=end), start, seed, runner, unlimited=relative)
+    try:
+        value, error = path.integrate(_ERROR_IF_TINY if columns.ties <= _TINY else _ERROR)
+    except Outgrown:
+        raise EstimationError(
+            "The log-likelihood cannot be computed: networks simulated on the way to these "
+            "coefficients run away, so the model is at or near degeneracy."
+        ) from None
+    return Likelihood(known + value, error, relative)
+
+
+@dataclass(eq=False)
+class _Station:
+    """Runs at one place on the path. Each holds the slope, then each part's signed share of it."""
+
+    place: float
+    memory: float = 4.0  # in sweeps
+    sweeps: float = 0.0
+    runs: list[tuple[Floats, Floats, float]] = field(default_factory=list)
+
+    def mean(self, series: int) -> float:
+        lengths = [run[2] for run in self.runs]
+        return float(np.average([run[series].mean() for run in self.runs], weights=lengths))
+
+    def variance(self, slope_weight: float, curvature_weight: float) -> float:
+        """Of this station's contribution to the integral, times the sweeps spent on it."""
+        total = 0.0
+        for slopes, curvatures, sweeps in self.runs:
+            parts = (slope_weight * slopes + curvature_weight * curvatures)[:, :, None]
+            total += parts.var() * autocorrelation_time(parts)[0] * sweeps**2 / parts.size
+        return float(total / self.sweeps)
+
+
+class _Path:
+    def __init__(
+        self, problem: Problem, start: Floats, seed: int, runner: Runner, unlimited: bool
+    ) -> None:
+        self.start, self.end = start, problem.coef
+        moving = np.isfinite(start) & ~problem.decays
+        self.direction = np.where(moving, self.end, 0.0) - np.where(moving, start, 0.0)
+        parts = Parts.start(problem, child_seed(seed, 0), runner)
+        for part in parts.parts if unlimited else ():
+            part.chains.most_ties = None
+        self.parts = parts.branch(2, child_seed(seed, 1))
+
+    def visit(self, station: _Station, sweeps: float) -> None:
+        """Run each chain for this many sweeps, after moving it to the station."""
+        parts, coef = self.parts, self.start + station.place * self.direction
+        for _ in range(2):
+            parts.run(coef, 1, station.memory, tune=True)
+        draws = int(np.clip(4 * sweeps / station.memory, 16, 2048))
+        tallies = parts.run(coef, draws, sweeps / draws)
+        slopes = -parts.deviations(tallies, coef) @ self.direction
+        curvatures = np.zeros(len(slopes))
+        for sign, scores in zip(parts.signs, parts.scores(tallies, coef), strict=True):
+            along = scores @ self.direction
+            curvatures -= sign * (along - along.mean()) ** 2
+        shape = (parts.count, draws)
+        station.runs.append(
+            (slopes.reshape(shape), curvatures.reshape(shape), sweeps * parts.count)
+        )
+        station.sweeps += sweeps * parts.count
+        time = autocorrelation_time(slopes.reshape(*shape, 1))[0]
+        station.memory = max(time * sweeps / draws, 2.0)
+
+    def _scout(self, place: float, memory: float) -> _Station:
+        station, times = _Station(place, memory), 4 if self.parts.is_large else 12
+        for _ in range(5):
+            sweeps = times * station.memory * 1.5
+            station.runs, station.sweeps = [], 0.0
+            self.visit(station, max(sweeps, 2000 / self.parts.sweep))
+            if sweeps >= times * station.memory or self.parts.is_large:
+                break
+        return station
+
+    def _stations(self, error: float) -> list[_Station]:
+        """Evenly at first, then more where the slope bends too sharply for the rule."""
+        stations: list[_Station] = []
+        for place in np.linspace(1, 0, 7):
+            stations.insert(0, self._scout(place, stations[0].memory if stations else 8.0))
+        while len(stations) < (13 if self.parts.is_large else 60):
+            gaps = [pair for pair in pairwise(stations) if _rule_error(*pair) > error / 8]
+            if not gaps:
+                break
+            for low, high in gaps:
+                stations.append(
+                    self._scout((low.place + high.place) / 2, max(low.memory, high.memory))
+                )
+            stations.sort(key=lambda station: station.place)
+        return stations
+
+    def integrate(self, error: float) -> tuple[float, float]:
+        """The trapezoid rule with end corrections, sampling most where that helps most."""
+        stations = self._stations(error)
+        widths = np.diff([station.place for station in stations], prepend=0, append=1)
+        weights = list(zip((widths[1:] + widths[:-1]) / 2, np.diff(widths**2) / 12, strict=True))
+        bias = sum(_rule_error(*pair) ** 2 for pair in pairwise(stations))
+        for turn in range(8):
+            variances = np.array([s.variance(*w) for s, w in zip(stations, weights, strict=True)])
+            spent = np.array([station.sweeps for station in stations])
+            variance = (variances / spent).sum() + bias
+            budget = _MOST_PROPOSALS / self.parts.sweep - spent.sum()
+            if (variance <= error**2 and turn) or budget <= 0.05 * spent.sum() or turn == 7:
+                break
+            spreads = np.sqrt(variances)
+            wanted = spreads * spreads.sum() / max(0.9 * error**2 - bias, 0.3 * error**2)
+            # The first turn stops half way, since the scouts' variances are rough.
+            extra = np.maximum(wanted * (1 if turn else 0.5) - spent, 0)
+            extra *= min(1, budget / max(extra.sum(), 1))
+            for station, sweeps in list(zip(stations, extra, strict=True))[
+                :: 1 if turn % 2 else -1
+            ]:
+                if sweeps > 0:
+                    self.visit(station, max(sweeps / self.parts.count, 6 * station.memory))
+        value = sum(
+            s.mean(0) * w[0] + s.mean(1) * w[1] for s, w in zip(stations, weights, strict=True)
+        )
+        return float(value), float(np.sqrt(variance))
+
+
+def _rule_error(low: _Station, high: _Station) -> float:
+    """About how far the rule is off between two stations, from how ill their slopes and
+    curvatures agree."""
+    width, ends = high.place - low.place, (low.mean(1), high.mean(1))
+    mismatch = high.mean(0) - low.mean(0) - width * sum(ends) / 2
+    bend = abs(np.log((abs(ends[0]) + 1e-3) / (abs(ends[1]) + 1e-3)))
+    return float(width * abs(mismatch) * np.clip(bend, 0.5, 8) / 60)

@@ -1,0 +1,129 @@
+"""Logistic regression on grouped rows, which may be streamed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tiekit.arrays import Flags, Floats
+from tiekit.estimate.algebra import flat_columns, inverse
+from tiekit.model.design import Rows
+
+_MOST_STEPS = 120
+_DENSE_COLUMNS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Batches of rows that can be passed over repeatedly, each dyad counting `weight` times."""
+
+    batches: Iterable[Rows]
+    intercept: float = 0.0
+    weight: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """The log-likelihood at `coef`, with its derivatives in the free coefficients."""
+
+    coef: Floats
+    loglik: float
+    score: Floats
+    information: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Sums over dyads, for each column."""
+
+    least: Floats  # of the negative values
+    most: Floats  # of the positive values
+    lower: Flags  # whether some toggle would lower the statistic
+    higher: Flags
+    unit: Floats  # the size of a usual non-zero value
+    dyads: float
+    ties: float
+
+
+class Unbounded(Exception):
+    """The likelihood has no single finite maximum. `direction` is NaN for collinear columns, the
+    sign of the drift for those that run off, and 0 for the others."""
+
+    def __init__(self, direction: Floats) -> None:
+        self.direction = direction
+
+
+def survey(sources: Iterable[Source], width: int) -> Columns:
+    sums = np.zeros((6, width))
+    dyads = ties = 0.0
+    for source in sources:
+        for rows in source.batches:
+            x, per_row = rows.x.data, np.diff(rows.x.indptr)
+            tied, untied = np.repeat(rows.tied, per_row), np.repeat(rows.untied, per_row)
+            total = tied + untied
+            parts = [
+                np.minimum(x, 0) * total,
+                np.maximum(x, 0) * total,
+                np.where(x > 0, tied, untied),
+                np.where(x > 0, untied, tied),
+                np.abs(x) * (tied + 1e-3 * (untied > 0)),
+                tied + 1e-3 * (untied > 0),
+            ]
+            sums += [source.weight * np.bincount(rows.x.indices, part, width) for part in parts]
+            ties += source.weight * rows.tied.sum()
+            dyads += source.weight * (rows.tied.sum() + rows.untied.sum())
+    unit = np.divide(sums[4], sums[5], out=np.ones(width), where=sums[5] > 0)
+    return Columns(sums[0], sums[1], sums[2] > 0, sums[3] > 0, unit, dyads, ties)
+
+
+def evaluate(sources: Iterable[Source], coef: Floats, free: Flags) -> Point:
+    loglik, score, information = 0.0, np.zeros(len(coef)), np.zeros((len(coef),) * 2)
+    for source in sources:
+        for rows in source.batches:
+            x = rows.dense if len(coef) <= _DENSE_COLUMNS else rows.x
+            log_odds = x @ coef + source.intercept
+            # Each probability comes from its own tail, which keeps 1 - p exact.
+            odds = np.exp(-np.abs(log_odds))
+            likelier = 1 / (1 + odds)
+            p = np.where(log_odds > 0, likelier, odds * likelier)
+            q = np.where(log_odds > 0, odds * likelier, likelier)
+            tied, untied = source.weight * rows.tied, source.weight * rows.untied
+            loglik += tied @ np.minimum(log_odds, 0) - untied @ np.maximum(log_odds, 0)
+            loglik -= (tied + untied) @ np.log1p(odds)
+            score += (tied * q - untied * p) @ x
+            product = (x.T * ((tied + untied) * p * q)) @ x
+            information += product if isinstance(product, np.ndarray) else product.toarray()
+    return Point(coef, float(loglik), score[free], information[np.ix_(free, free)])
+
+
+def maximise(
+    sources: list[Source], coef: Floats, free: Flags, unit: Floats, excess: Floats | None = None
+) -> Point:
+    """Newton's method from `coef`. With `excess`, it matches statistics that much above the rows'.
+
+    Under separation the gain dies out while the steps stay long, and their direction names the
+    cause.
+    """
+    pull = np.zeros(free.sum()) if excess is None else excess[free]
+    point, stalls = evaluate(sources, coef, free), 0
+    if (flat := flat_columns(point.information)).any():
+        raise Unbounded(np.where(flat, np.nan, 0.0))
+    for _ in range(_MOST_STEPS):
+        step = inverse(point.information) @ (point.score + pull)
+        gain, lengths = step @ (point.score + pull), np.abs(step) * unit[free]
+        longest = lengths.max(initial=0)
+        if longest < 1e-9 or (gain < 1e-14 and longest < 1e-4):
+            return point
+        stalls = stalls + 1 if gain < 1e-5 and longest > 1e-2 else 0
+        if stalls > 4:
+            break
+        step *= min(1.0, 8 / longest)
+        for _ in range(30):
+            trial = point.coef.copy()
+            trial[free] += step
+            following = evaluate(sources, trial, free)
+            if following.loglik + step @ pull >= point.loglik - 1e-12 * abs(point.loglik) - 1e-9:
+                break
+            step /= 2
+        point = following
+    raise Unbounded(np.sign(step) * (lengths > 1e-3 * longest))

@@ -1,0 +1,74 @@
+"""A sample at fixed coefficients that is extended, never discarded."""
+
+import numpy as np
+
+from tiekit.arrays import Floats
+from tiekit.estimate.parts import Parts
+from tiekit.estimate.problem import Problem
+from tiekit.estimate.result import Trace
+from tiekit.model.tally import Tally
+from tiekit.sample.autocorrelation import autocorrelation_time
+
+_ROOMY = 512  # draws per chain
+
+
+class Pool:
+    """Draws of every chain of every part, `sweeps` apart."""
+
+    def __init__(self, problem: Problem, parts: Parts, sweeps: float) -> None:
+        self.problem, self.parts, self.sweeps = problem, parts, sweeps
+        self.tallies: list[Tally] = []
+        self.length = self.proposals = 0
+        self.times: Floats = np.ones(1)
+        self.deviations: Floats = np.empty((parts.count, 0, 0))
+
+    def warm_up(self, sweeps: float) -> None:
+        for _ in range(2):
+            self.parts.run(self.problem.coef, 1, sweeps / 2, tune=True)
+        self.proposals += int(sweeps * self.parts.sweep * self.parts.count)
+
+    def grow(self, factor: float, least: int = 0) -> None:
+        """Make the chains this many times as long."""
+        chains, coef = self.parts.count, self.problem.coef
+        while self.length * factor > _ROOMY and self.times.min() >= 2 and self.length >= 64:
+            self._keep(np.arange(self.length)[::-2][::-1])
+            self.sweeps, self.times = 2 * self.sweeps, self.times / 2
+        added = max(int(self.length * (factor - 1)) + 1, least)
+        batch = self.parts.run(coef, added, self.sweeps)
+        self.proposals += int(added * self.sweeps * self.parts.sweep * chains)
+        if self.tallies:
+            old = np.arange(chains * self.length).reshape(chains, -1)
+            order = np.hstack([old, old.size + np.arange(chains * added).reshape(chains, -1)])
+            pairs = zip(self.tallies, batch, strict=True)
+            batch = [Tally.stack(pair)[order.ravel()] for pair in pairs]
+        self.tallies, self.length = batch, self.length + added
+        deviations = self.parts.deviations(batch, coef)[:, self.problem.free]
+        self.deviations = deviations.reshape(chains, self.length, -1)
+        self.times = autocorrelation_time(self.deviations)
+
+    def _keep(self, draws: np.ndarray) -> None:
+        rows = (np.arange(self.parts.count)[:, None] * self.length + draws).ravel()
+        self.tallies, self.length = [tally[rows] for tally in self.tallies], len(draws)
+
+    def drop_start(self, sweeps: float) -> None:
+        """Forget the first sweeps, up to a third of the sample."""
+        dropped = min(int(sweeps / self.sweeps), self.length // 3)
+        self._keep(np.arange(dropped, self.length))
+        self.deviations = self.deviations[:, dropped:]
+
+    @property
+    def effective(self) -> Floats:
+        return self.parts.count * self.length / self.times
+
+    @property
+    def memory(self) -> float:
+        """The slowest statistic's autocorrelation time, in sweeps."""
+        return float(self.times.max() * self.sweeps)
+
+    def trace(self) -> Trace:
+        problem, parts = self.problem, self.parts
+        targets = parts.known(problem.coef)
+        for sign, scores in zip(parts.signs, parts.scores(self.tallies, problem.coef), strict=True):
+            targets = targets + (sign < 0) * scores.mean(axis=0)
+        interval = int(self.sweeps * parts.sweep)
+        return Trace(problem.names(), self.deviations, targets[problem.free], interval)

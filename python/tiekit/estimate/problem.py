@@ -1,0 +1,95 @@
+"""What is to be estimated."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tiekit.arrays import Flags, Floats
+from tiekit.estimate.result import Estimate
+from tiekit.model.model import Model
+from tiekit.model.space import Space, listed
+from tiekit.terms.kernels import Listed
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Independent blocks that share coefficients.
+
+    Attributes:
+        coef: Offsets, infinite coefficients, and the present values of the rest.
+        free: Which coefficients are being estimated.
+        targets: Statistics to match in place of the blocks' own; NaN for offsets.
+    """
+
+    blocks: list[Model]
+    coef: Floats
+    free: Flags
+    targets: Floats | None = None
+
+    @classmethod
+    def of(cls, estimate: Estimate) -> "Problem":
+        free = ~estimate.blocks[0].offsets & np.isfinite(np.diag(estimate.covariance))
+        return cls(estimate.blocks, estimate.coef, free)
+
+    @property
+    def model(self) -> Model:
+        """A block, for what they all share: the names and kinds of the coefficients."""
+        return self.blocks[0]
+
+    @property
+    def dependent(self) -> Flags:
+        return np.any([block.dependent for block in self.blocks], axis=0)
+
+    @property
+    def decays(self) -> Flags:
+        return np.any([block.decays for block in self.blocks], axis=0)
+
+    @property
+    def has_missing(self) -> bool:
+        return any(len(block.net.missing) for block in self.blocks)
+
+    def names(self, among_free: Flags | slice = slice(None)) -> list[str]:
+        return np.array(self.model.names, dtype=object)[self.free][among_free].tolist()
+
+    def at(self, values: Floats) -> "Problem":
+        """With these values for the free coefficients."""
+        coef = self.coef.copy()
+        coef[self.free] = values
+        return replace(self, coef=coef)
+
+    def observed(self) -> Floats:
+        """The blocks' own scores, with unobserved dyads as absent ties."""
+        return np.sum([block.scores(block.observed, self.coef)[0] for block in self.blocks], axis=0)
+
+    def excess(self) -> Floats:
+        """How far the targets lie above the blocks' own statistics."""
+        if self.targets is None:
+            return np.zeros(len(self.coef))
+        return np.nan_to_num(self.targets - self.observed())
+
+    def without_dependence(self) -> "Problem":
+        dependent = self.dependent
+        coef = np.where(dependent & ~self.decays & np.isfinite(self.coef), 0.0, self.coef)
+        return replace(self, coef=coef, free=self.free & ~dependent)
+
+    def spread(self, matrix: Floats) -> Floats:
+        """A matrix over the free coefficients as one over all: zero for offsets, else NaN."""
+        full = np.zeros((len(self.coef),) * 2)
+        unknown = ~self.free & ~self.model.offsets
+        full[unknown] = full[:, unknown] = np.nan
+        full[np.ix_(self.free, self.free)] = matrix
+        return full
+
+
+def observed_part(block: Model) -> Model:
+    """The block with its unobserved dyads frozen."""
+    if not len(block.net.missing):
+        return block
+    return block.within(block.space & Space(block.net.directed, [listed(block.net.missing)]))
+
+
+def unobserved_part(block: Model) -> Model:
+    """The block with only its unobserved dyads free."""
+    missing = block.net.missing
+    others = Listed(missing, np.zeros(len(missing)), default=1.0)
+    return block.within(block.space & Space(block.net.directed, [others]))

@@ -1,0 +1,170 @@
+"""The maximum pseudolikelihood estimate."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tiekit.arrays import Floats, Pairs
+from tiekit.errors import InputError
+from tiekit.estimate.algebra import covariance, inverse
+from tiekit.estimate.decays import decay_range, held_at_least, unidentified
+from tiekit.estimate.logistic import Columns, Point, Source, Unbounded, evaluate, maximise
+from tiekit.estimate.problem import Problem, observed_part, unobserved_part
+from tiekit.estimate.result import Estimate
+from tiekit.estimate.support import unbounded
+from tiekit.model.design import Design, Rows
+from tiekit.model.model import Model
+from tiekit.model.space import Space
+from tiekit.running import Runner, child_seed
+from tiekit.sample.simulate import draw
+from tiekit.terms.kernels import NodeValue
+
+_IMPUTATIONS = (4, 8, 32)
+
+
+def independence_fit(problem: Problem, sources: list[Source], columns: Columns) -> Point:
+    """The exact MLE with every dependent coefficient at zero."""
+    alone = problem.without_dependence()
+    start = problem.model.linear(alone.coef) * ~alone.free
+    # Starting at the overall density, or with known offsets undone, saves passes over the rows.
+    is_intercept = alone.free & np.isclose(columns.most, columns.unit * columns.dyads, rtol=1e-12)
+    for index in np.flatnonzero(is_intercept & (columns.least == 0))[:1]:
+        ties = max(columns.ties + problem.excess()[index] / columns.unit[index], 0.5)
+        log_odds = np.log(ties / max(columns.dyads - ties, 0.5)) - sources[0].intercept
+        start[index] = log_odds / columns.unit[index]
+    try:
+        return maximise(sources, start, alone.free, columns.unit, problem.excess())
+    except Unbounded as fault:
+        raise unbounded(alone, fault.direction) from None
+
+
+@dataclass(frozen=True, eq=False)
+class _Possible:
+    """The rows of a design whose toggle the model allows."""
+
+    design: Design
+    walls: Floats
+    untied: bool = True
+    tied: bool = True
+
+    def __iter__(self) -> Iterator[Rows]:
+        for rows in self.design:
+            kept = abs(rows.x) @ np.abs(self.walls) < 1e-12
+            yield Rows(rows.x, rows.untied * kept * self.untied, rows.tied * kept * self.tied)
+
+
+def _toggles(block: Model, coef: Floats, ties: Pairs, runner: Runner) -> list[Iterable[Rows]]:
+    """Rows for the dyads of an observed part that could change on their own."""
+    coef, space = np.where(block.decays, coef, 1.0), block.space
+    if block.has_free_toggles:
+        return [Design(block, coef, runner, ties)]
+    out, into = (np.bincount(ends, minlength=block.net.n) for ends in ties.T)
+    degrees = {"tail": out, "head": into} if space.directed else {"both": out + into}
+
+    def unless_at(*bounds: np.ndarray | None) -> Design:
+        stuck = [
+            NodeValue(end, np.zeros(len(degree), np.int64), (degree == bound).astype(float))  # type: ignore[arg-type]
+            for (end, degree), bound in zip(degrees.items(), bounds, strict=False)
+            if bound is not None
+        ]
+        return Design(block.within(space & Space(space.directed, [*stuck])), coef, runner, ties)
+
+    return [
+        _Possible(unless_at(space.max_out, space.max_in), block.walls, tied=False),
+        _Possible(unless_at(space.min_out, space.min_in), block.walls, untied=False),
+    ]
+
+
+def toggle_rows(problem: Problem, graphs: list[Pairs], runner: Runner) -> list[Source]:
+    """The pseudolikelihood's rows, given a graph for each block."""
+    return [
+        Source(batches, block.tie_weight)
+        for block, ties in zip(problem.blocks, graphs, strict=True)
+        for batches in _toggles(observed_part(block), problem.coef, ties, runner)
+    ]
+
+
+def pseudo_fit(
+    problem: Problem, sources: list[Source], columns: Columns, seed: int, runner: Runner
+) -> Estimate:
+    """The MPLE, from the coefficients in `problem`. Its covariance is the naive one."""
+    if any(block.space.conserved for block in problem.blocks):
+        raise InputError(
+            "With the number of ties or the degrees fixed, no tie can change on its own, so there "
+            "is no pseudolikelihood. Use method='mle'."
+        )
+    completions = [[block.net.ties for block in problem.blocks]]
+    known = sources if all(block.has_free_toggles for block in problem.blocks) else None
+    problem, information, notes = _maximised(problem, completions, columns, runner, known)
+    naive, mcse = inverse(information), np.zeros(len(problem.coef))
+    if problem.has_missing:
+        for stage, count in enumerate(_IMPUTATIONS):
+            completions = _imputed(problem, count, child_seed(seed, stage), runner)
+            problem, information, more = _maximised(problem, completions, columns, runner)
+            notes += more
+        naive = inverse(information)
+        scores = np.array([pseudo_point(problem, graphs, runner).score for graphs in completions])
+        mcse[problem.free] = np.sqrt(np.diag(naive @ covariance(scores) @ naive) / len(scores))
+        notes.append(f"Unobserved ties were drawn from the model {len(completions)} times over.")
+    return Estimate(problem.blocks, "mple", problem.coef, problem.spread(naive), mcse, notes=notes)
+
+
+def _imputed(problem: Problem, count: int, seed: int, runner: Runner) -> list[list[Pairs]]:
+    def completed(index: int, block: Model) -> list[Pairs]:
+        if not len(block.net.missing):
+            return [block.net.ties] * count
+        draws = draw(unobserved_part(block), problem.coef, count, child_seed(seed, index), runner)
+        return [net.ties for net in draws]
+
+    return list(
+        map(list, zip(*(completed(*pair) for pair in enumerate(problem.blocks)), strict=True))
+    )
+
+
+def _maximised(
+    problem: Problem,
+    completions: list[list[Pairs]],
+    columns: Columns,
+    runner: Runner,
+    sources: list[Source] | None = None,
+) -> tuple[Problem, Floats, list[str]]:
+    """A decay is found by linearising in it again and again: the coefficient of its column is the
+    term's strength times the step to take."""
+    notes: list[str] = []
+    for _ in range(60):
+        sources = sources or [
+            replace(source, weight=1 / len(completions))
+            for graphs in completions
+            for source in toggle_rows(problem, graphs, runner)
+        ]
+        decays = problem.decays & problem.free
+        try:
+            start = np.where(problem.decays, 0.0, problem.model.linear(problem.coef))
+            point = maximise(sources, start, problem.free, columns.unit)
+        except Unbounded as fault:
+            if (fault.direction != 0)[decays[problem.free]].any():
+                raise unidentified(problem, "the pseudolikelihood is flat in it") from None
+            raise unbounded(problem, fault.direction, "MPLE") from None
+        strengths = np.where(decays, np.roll(point.coef, 1), 1.0)
+        steps = np.where(decays, point.coef / strengths, 0.0)
+        moved = np.clip(problem.coef + np.clip(steps, -0.4, 0.4), *decay_range(problem))
+        problem = problem.at(np.where(decays, moved, point.coef)[problem.free])
+        if np.abs(steps).max() < 1e-8:
+            scale = strengths[problem.free]
+            return problem, point.information * np.outer(scale, scale), notes
+        problem, sources = held_at_least(problem, steps < 0, notes), None
+    raise unidentified(problem, "the pseudolikelihood has no maximum in it")
+
+
+def pseudo_point(problem: Problem, graphs: list[Pairs], runner: Runner) -> Point:
+    """The pseudolikelihood of some graphs, with its derivatives."""
+    linear = np.where(problem.decays, 0.0, problem.model.linear(problem.coef))
+    point = evaluate(toggle_rows(problem, graphs, runner), linear, problem.free)
+    scale = np.where(problem.decays, np.roll(linear, 1), 1.0)[problem.free]
+    return replace(point, score=point.score * scale)
+
+
+def pseudo_loglik(estimate: Estimate, runner: Runner) -> float:
+    problem = Problem.of(estimate)
+    return pseudo_point(problem, [block.net.ties for block in problem.blocks], runner).loglik

@@ -1,0 +1,128 @@
+"""Checks that a sample near the data is the whole of the model, not a passing state of it."""
+
+import numpy as np
+
+from tiekit.arrays import Floats
+from tiekit.errors import DegeneracyError, listing
+from tiekit.estimate.algebra import covariance, inverse
+from tiekit.estimate.pool import Pool
+from tiekit.estimate.problem import Problem
+from tiekit.estimate.result import Trace
+from tiekit.model.limits import free_dyads
+from tiekit.model.model import Model
+from tiekit.model.tally import Tally
+from tiekit.running import Runner, child_seed
+from tiekit.sample.chains import Chains, Outgrown
+from tiekit.terms.kernels import Cycles
+
+_LARGEST_CLIQUE = 250
+_SEGMENTS = 60
+
+
+def degenerate(problem: Problem, evidence: str, trace: Trace | None = None) -> DegeneracyError:
+    names = np.array(problem.model.names)[problem.dependent & ~problem.decays]
+    return DegeneracyError(
+        f"The model is degenerate: {evidence} The terms that can cause this are {listing(names)}. "
+        "Replace triangle, ttriple, kstar and similar counts by gwesp and gwdegree with a small "
+        "fixed decay, lower a decay, or add attributes that explain the clustering.",
+        names,
+        trace,
+    )
+
+
+def outweighing_clique(block: Model, coef: Floats, near: Tally, ties: float, runner: Runner) -> int:
+    """The size of a clique that outweighs all networks like those in `near`, or else 0.
+
+    Their log total weight is their mean log-weight plus their entropy, and the entropy is at most
+    that of independent dyads at the same density. `ties` is the most that any of them has.
+    """
+    net = block.net
+    if not block.has_free_toggles or block.is_independent(coef):
+        return 0
+    longest = max((c.length for c in block.censuses if isinstance(c, Cycles)), default=3)
+    size = min(net.n, _LARGEST_CLIQUE, int(2e7 ** (1 / longest)))
+    members = np.argsort(-np.bincount(net.ties.ravel(), minlength=net.n), kind="stable")[:size]
+    pairs = members[np.argwhere(~np.eye(size, dtype=bool))].astype(np.uint32)
+    kept = net.ties[block.space.frozen(net.ties)]
+    clique = net.with_ties(np.vstack([pairs[~block.space.frozen(pairs)], kept]))
+    dyads = max(free_dyads(block), 1)
+    density = min((ties + 1) / dyads, 0.5)
+    entropy = -dyads * (density * np.log(density) + (1 - density) * np.log1p(-density))
+    weight = block.log_weights(block.measure([clique.ties], runner), coef)[0]
+    return size if weight > block.log_weights(near, coef).max() + entropy else 0
+
+
+def require_stable(problem: Problem, pool: Pool, seed: int) -> None:
+    """Raise a DegeneracyError if the model has its mass, or part of it, somewhere else."""
+    runner = pool.parts.runner.stage("Checking from another start", unit="proposal")
+    for index, (part, near) in enumerate(zip(pool.parts.parts, pool.tallies, strict=True)):
+        block = part.chains.model
+        if part.sign < 0 or block.is_independent(problem.coef):
+            continue
+        ties = 1.2 * part.sweep + 4 * np.sqrt(part.sweep)
+        if size := outweighing_clique(block, problem.coef, near, ties, runner):
+            raise degenerate(
+                problem,
+                "at the coefficients that reproduce the data nearby, the one network in which "
+                f"{size:,} nodes are all tied is more probable than all networks like the data "
+                "together, though a chain may take long to find it.",
+                pool.trace(),
+            )
+        chain = _away(block, part.chains, pool.problem, child_seed(seed, index))
+        segment = int(part.sweep * max(pool.memory, 4))
+        if evidence := _stays_away(chain, pool.problem, near, segment):
+            raise degenerate(
+                problem,
+                f"a chain started at the data stays there, but one started away from it {evidence}, "
+                "so the model has two regimes and the data's may be the rare one.",
+                pool.trace(),
+            )
+
+
+def _away(block: Model, near: Chains, problem: Problem, seed: int) -> Chains:
+    """A chain at the empty network where that is allowed, else at one with no structure."""
+    space, ties = block.space, block.net.ties
+    if (
+        space.conserved
+        or block.walls.any()
+        or space.min_out is not None
+        or space.min_in is not None
+    ):
+        chain = near.branch(1, seed)
+        chain.most_ties = None
+        coef = problem.without_dependence().coef
+        for _ in range(2):
+            chain.run(
+                np.where(np.isfinite(coef) & ~problem.decays & bool(space.conserved), 0, coef),
+                1,
+                8 * chain.sweep,
+                tune=True,
+            )
+        return chain
+    chain = Chains.start(block, seed, near.runner, ties[space.frozen(ties)])
+    chain.most_ties = near.most_ties
+    return chain
+
+
+def _stays_away(chain: Chains, problem: Problem, near: Tally, segment: int) -> str:
+    """Nothing once the chain is as close to the sample's centre as the sample itself."""
+    block, coef = chain.model, problem.coef
+    sample = block.scores(near, coef)
+    varies = problem.free & (np.ptp(sample, axis=0) > 0)
+    sample = sample[:, varies]
+    centre, metric = sample.mean(axis=0), inverse(covariance(sample), floor=1e-9)
+
+    def distances(scores: Floats) -> Floats:
+        return np.einsum("ij,ij->i", (scores - centre) @ metric, scores - centre)
+
+    usual = max(np.quantile(distances(sample), 0.95), 2 * varies.sum() + 4)
+    try:
+        for share in (64, 16, 4):
+            chain.run(coef, 1, segment // share + 1, tune=True)
+        for _ in range(_SEGMENTS):
+            run = chain.run(coef, 8, segment // 8 + 1, tune=True)
+            if np.median(distances(block.scores(run.tally, coef)[:, varies])) <= usual:
+                return ""
+    except Outgrown as limit:
+        return f"grows past {limit.args[0]:,} ties"
+    return f"never comes near (it ends with {run.tie_counts[-1]:,} ties)"

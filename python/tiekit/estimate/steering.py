@@ -1,0 +1,51 @@
+"""A quick first estimate: the coefficients that it takes to hold a chain at the data's statistics.
+
+Every two sweeps a proportional-integral controller moves the coefficients against the chain's
+distance from the data. The chain cannot run away however bad the start, and the average of the
+coefficients is close to the MLE, the more so the larger the network.
+"""
+
+import numpy as np
+
+from tiekit.arrays import Floats
+from tiekit.estimate.algebra import covariance, inverse
+from tiekit.estimate.parts import Parts
+from tiekit.estimate.problem import Problem
+
+_SWEEPS = 2
+_PROPORTIONAL, _INTEGRAL = 0.35, 0.12
+_STAGES = (24, 24, 32, 48, 64, 96)
+# No step changes a usual tie's log-odds by more than this through one term.
+_LONGEST_STEP = 0.7
+
+
+def steer(problem: Problem, parts: Parts, unit: Floats) -> tuple[Problem, Floats]:
+    """The steered coefficients, and the covariance of the statistics' changes on the way."""
+    free = problem.free
+    steered = ~problem.decays[free]
+    unit, records = unit[free][steered], int(np.clip(2 * free.sum(), 16, 64))
+    centre, push = problem.coef[free], np.zeros(free.sum())
+    motion, response, done = np.zeros((free.sum(),) * 2), np.zeros((len(unit),) * 2), 0
+    for length in _STAGES:
+        applied, distances = [], []
+        for _ in range(length):
+            coef = problem.at(centre + _PROPORTIONAL * push).coef
+            tune = done in (0, 1, 3) or done % 8 == 7
+            tallies = parts.run(coef, records, _SWEEPS / records, tune)
+            deviations = parts.deviations(tallies, coef)[:, free]
+            # A statistic answers a change of its coefficient as fast as it diffuses.
+            diffusion = covariance(np.diff(deviations, axis=0)) * records / 2
+            motion, done = motion + diffusion, done + 1
+            response += (diffusion[np.ix_(steered, steered)] - response) / min(done, 12)
+            gain = inverse(response + np.diag(0.5 * unit**2 + np.diag(response) / (done * records)))
+            step = -gain @ deviations[-1, steered]
+            push[steered] = step / max(
+                1, _PROPORTIONAL * np.abs(step * unit).max(initial=0) / _LONGEST_STEP
+            )
+            centre = centre + _INTEGRAL * push
+            applied.append(coef[free])
+            distances.append(deviations[:, steered].mean(axis=0))
+        distance = np.mean(distances[length // 3 :], axis=0)
+        if distance @ gain @ distance < 0.25 * len(distance) + 0.25 and done > _STAGES[0]:
+            break
+    return problem.at(np.mean(applied[length // 3 :], axis=0)), motion

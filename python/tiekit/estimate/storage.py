@@ -1,0 +1,64 @@
+"""An Estimate as a header and tables."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit import checks
+from tiekit.arrays import Floats
+from tiekit.estimate.result import Estimate, Trace
+from tiekit.model.limits import limited
+from tiekit.model.model import Model
+
+Tables = dict[str, pd.DataFrame]
+
+
+def flat(values: Floats) -> pd.DataFrame:
+    return pd.DataFrame({"value": values.ravel()})
+
+
+def shaped(table: pd.DataFrame, *shape: int) -> Floats:
+    return table["value"].to_numpy(float, copy=True).reshape(shape)
+
+
+def stored(estimate: Estimate) -> tuple[dict[str, Any], Tables]:
+    header: dict[str, Any] = {
+        "method": estimate.method,
+        "names": estimate.blocks[0].names,
+        "notes": estimate.notes,
+    }
+    arrays = {"coef": estimate.coef, "covariance": estimate.covariance, "mcse": estimate.mcse}
+    if trace := estimate.trace:
+        header["trace"] = {
+            "names": trace.names,
+            "chains": len(trace.deviations),
+            "interval": trace.interval,
+        }
+        arrays |= {"deviations": trace.deviations, "targets": trace.targets}
+    return header, {name: flat(values) for name, values in arrays.items()}
+
+
+def restored(header: dict[str, Any], tables: Tables, blocks: list[Model]) -> Estimate:
+    if header["names"] != blocks[0].names:
+        raise ValueError("its coefficients are not those of its formula")
+    size, trace = blocks[0].size, None
+    if about := header.get("trace"):
+        names = list(map(str, about["names"]))
+        deviations = shaped(tables["deviations"], about["chains"], -1, len(names))
+        trace = Trace(
+            names, deviations, shaped(tables["targets"], len(names)), int(about["interval"])
+        )
+    coef = shaped(tables["coef"], size)
+    if np.isnan(coef).any():
+        raise ValueError("a coefficient is missing")
+    return Estimate(
+        [limited(block, coef) for block in blocks],
+        checks.choice("method", header["method"], ("exact", "mple", "mcmle")),  # type: ignore[arg-type]
+        coef,
+        shaped(tables["covariance"], size, size),
+        shaped(tables["mcse"], size),
+        trace,
+        list(map(str, header["notes"])),
+        blocks,
+    )

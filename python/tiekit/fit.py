@@ -1,0 +1,305 @@
+"""A fitted model, as users hold it."""
+
+import math
+from dataclasses import astuple
+from functools import cached_property
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit import archive, checks
+from tiekit.arrays import Floats
+from tiekit.data import Network
+from tiekit.errors import EstimationError, InputError, warn
+from tiekit.estimate.result import Estimate
+from tiekit.files import PathLike
+from tiekit.model.constraints import Constraints
+from tiekit.model.limits import free_dyads
+from tiekit.model.references import Reference
+from tiekit.running import Runner, Seed, child_seed, root_seed
+from tiekit.sample import Draws, resizing
+from tiekit.sample.simulate import build_model, draw, simulate
+from tiekit.specification import Specification
+from tiekit.terms.formula import Formula
+
+if TYPE_CHECKING:
+    from tiekit.estimate.likelihood import Likelihood
+    from tiekit.report.summary import Summary
+
+_METHODS = {
+    "exact": "maximum likelihood (exact)",
+    "mcmle": "maximum likelihood (Monte Carlo)",
+    "mple": "maximum pseudolikelihood",
+}
+# A summary computes an MPLE's standard errors unasked only for a network this small.
+_FEW_TIES, _FEW_NODES = 400, 300
+
+
+class Fit:
+    """The result of `tk.ergm`. Its attributes have statsmodels' names.
+
+    What takes simulation, namely the log-likelihood of a dependent model and the standard errors
+    of its MPLE, is computed on first use, from the fit's own seed.
+    """
+
+    def __init__(
+        self,
+        specification: Specification,
+        estimate: Estimate,
+        seed: int,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.specification, self.estimate = specification, estimate
+        self._seed, self._running = seed, (threads, progress)
+        self._likelihood: Likelihood | None = None
+        self._covariance = None if estimate.method == "mple" else estimate.covariance
+        self._withheld = ""
+
+    @property
+    def net(self) -> Network:
+        return self.specification.net
+
+    @property
+    def formula(self) -> Formula:
+        return self.specification.formula
+
+    @property
+    def constraints(self) -> Constraints:
+        return self.specification.constraints
+
+    @property
+    def reference(self) -> Reference:
+        return self.specification.reference
+
+    @property
+    def method(self) -> str:
+        """ "mle" or "mple". For a dyad-independent model they are the same, and this is "mle"."""
+        return "mple" if self.estimate.method == "mple" else "mle"
+
+    def _series(self, values: Any) -> "pd.Series[float]":
+        return pd.Series(np.array(values, dtype=float), self.estimate.blocks[0].names)
+
+    @property
+    def params(self) -> "pd.Series[float]":
+        """The coefficients, offsets included. One whose statistic is at its bound is infinite."""
+        return self._series(self.estimate.coef)
+
+    @property
+    def mcse(self) -> "pd.Series[float]":
+        """Each coefficient's Monte Carlo error: how much it would vary from seed to seed."""
+        return self._series(self.estimate.mcse)
+
+    def cov_params(self, kind: str = "valid") -> pd.DataFrame:
+        """The coefficients' covariance. For an MPLE, "naive" gives the logistic regression's."""
+        naive = checks.choice("kind", kind, ("valid", "naive")) == "naive"
+        covariance = self.estimate.covariance if naive else self._valid_covariance()
+        if self._withheld and not naive:
+            warn(self._withheld)
+        return pd.DataFrame(covariance.copy(), self.params.index, self.params.index)
+
+    def _valid_covariance(self) -> Floats:
+        from tiekit.estimate.sandwich import sandwich
+
+        if self._covariance is None:
+            try:
+                with Runner(*self._running) as runner:
+                    self._covariance = sandwich(self.estimate, child_seed(self._seed, 1), runner)
+            except EstimationError as error:
+                naive = self.estimate.covariance
+                self._covariance, self._withheld = np.where(naive == 0, 0.0, np.nan), str(error)
+                np.fill_diagonal(self._covariance, np.where(np.diag(naive) == 0, 0.0, np.nan))
+        return self._covariance
+
+    @property
+    def bse(self) -> "pd.Series[float]":
+        """Standard errors: 0 for an offset, NaN where there is none."""
+        return self._series(np.sqrt(np.diag(self.cov_params())))
+
+    @property
+    def naive_bse(self) -> "pd.Series[float]":
+        """For an MPLE, the logistic regression's standard errors, which are usually too small."""
+        return self._series(np.sqrt(np.diag(self.estimate.covariance)))
+
+    def _table(self, errors: "pd.Series[float]", alpha: float = 0.05) -> pd.DataFrame:
+        alpha = checks.number("alpha", alpha, 1e-12, 1)
+        params, half = self.params, NormalDist().inv_cdf(1 - alpha / 2) * errors
+        z = params / errors.where(errors > 0)
+        p = z.map(lambda value: math.erfc(abs(value) / math.sqrt(2)))
+        columns = {"estimate": params, "se": errors, "mcse": self.mcse, "z": z, "p": p}
+        return pd.DataFrame(columns | {"lower": params - half, "upper": params + half})
+
+    @property
+    def tvalues(self) -> "pd.Series[float]":
+        return self._table(self.bse)["z"].rename(None)
+
+    @property
+    def pvalues(self) -> "pd.Series[float]":
+        return self._table(self.bse)["p"].rename(None)
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Wald intervals, in the columns lower and upper."""
+        return self._table(self.bse, alpha)[["lower", "upper"]]
+
+    @cached_property
+    def nobs(self) -> int:
+        """The dyads that were observed and could have been otherwise."""
+        from tiekit.estimate.problem import observed_part
+
+        return round(sum(free_dyads(observed_part(block)) for block in self.estimate.posed))
+
+    @property
+    def df_model(self) -> int:
+        """The number of estimated coefficients."""
+        return int((~self.estimate.blocks[0].offsets).sum())
+
+    def _log_likelihood(self) -> "Likelihood":
+        from tiekit.estimate.likelihood import log_likelihood
+
+        if self.specification.targets:
+            raise InputError("A fit to target_stats has no data, and so no likelihood.")
+        if self._likelihood is None:
+            with Runner(*self._running) as runner:
+                self._likelihood = log_likelihood(self.estimate, child_seed(self._seed, 2), runner)
+        return self._likelihood
+
+    @property
+    def llf(self) -> float:
+        """The log-likelihood at these coefficients, also for an MPLE; see `llf_is_relative`."""
+        return self._log_likelihood().value
+
+    @property
+    def llf_mcse(self) -> float:
+        """The Monte Carlo error of `llf`; 0 if it is exact."""
+        return self._log_likelihood().error
+
+    @property
+    def llf_is_relative(self) -> bool:
+        """Under constraints on degrees or the number of ties, `llf` is measured from the model with
+        all coefficients zero. It then compares only with fits under the same constraints."""
+        return self._log_likelihood().is_relative
+
+    @property
+    def pseudo_llf(self) -> float:
+        """The log-pseudolikelihood. It cannot be compared by AIC or likelihood ratio."""
+        from tiekit.estimate.pseudo import pseudo_loglik
+
+        with Runner(*self._running) as runner:
+            return pseudo_loglik(self.estimate, runner)
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.df_model - 2 * self.llf
+
+    @property
+    def bic(self) -> float:
+        return math.log(self.nobs) * self.df_model - 2 * self.llf
+
+    def summary(self) -> "Summary":
+        """The coefficient table. It shows what is known, and starts no long computation."""
+        from tiekit.report.summary import Summary
+
+        blocks, notes = self.estimate.blocks, list(self.estimate.notes)
+        is_small = (
+            sum(len(block.net.ties) for block in blocks) <= _FEW_TIES
+            and sum(block.net.n for block in blocks) <= _FEW_NODES
+        )
+        if self._covariance is not None or is_small:
+            errors = self._series(np.sqrt(np.diag(self._valid_covariance())))
+            if self.method == "mple":
+                notes.append(
+                    self._withheld or "Standard errors are sandwich ones, from simulation."
+                )
+        else:
+            errors = self._series(np.full(len(self.params), np.nan))
+            notes.append("Valid standard errors need simulation: ask for fit.bse to compute them.")
+        facts = self.specification.facts()
+        if self.estimate.method == "exact" and not self.specification.targets:
+            self._log_likelihood()
+        if found := self._likelihood:
+            error = f" ± {found.error:.2f}" * bool(found.error)
+            facts["Log-likelihood"] = (
+                f"{found.value:,.2f}{error}   AIC {self.aic:,.2f}   BIC {self.bic:,.2f}"
+            )
+            if found.is_relative:
+                notes.append("The log-likelihood is relative to all coefficients being zero.")
+        elif not self.specification.targets:
+            facts["Log-likelihood"] = "not computed yet; ask for fit.llf, fit.aic or fit.bic"
+        title = f"{self.specification.title} by {_METHODS[self.estimate.method]}"
+        return Summary(title, facts, self._table(errors), notes)
+
+    def __repr__(self) -> str:
+        title = f"{self.specification.title} by {_METHODS[self.estimate.method]}"
+        return f"{title}\n{self.params.to_string(max_rows=40)}"
+
+    def simulate(
+        self,
+        draws: int = 100,
+        *,
+        net: Network | None = None,
+        n: int | None = None,
+        seed: Seed = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+        **options: Any,
+    ) -> Draws:
+        """Networks from the fitted model. Further options are those of `tk.simulate`.
+
+        Args:
+            net: Other nodes to simulate on.
+            n: Another number of nodes, with the fitted network's mix of attributes.
+        """
+        seed, fitted = root_seed(seed), self.estimate.blocks[0]
+        if n is not None:
+            if net is not None:
+                raise InputError("Give net or n, not both.")
+            resizing.require_resizable(self.estimate.posed[0])
+            net = resizing.resized(self.net, checks.whole("n", n, 2), child_seed(seed, 9))
+        if net is None:
+            with Runner(threads, progress) as runner:
+                return draw(fitted, self.estimate.coef, draws, seed, runner, **options)
+        other = build_model(net, self.formula, None, self.reference)
+        resizing.warn_of_size(fitted, other, self.estimate.coef)
+        coef = self.params[self.params.index.isin(other.names)]
+        running: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
+        return simulate(
+            net, self.formula, coef, draws, self.constraints, self.reference, **running, **options
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Write the fit, its data and all that has been computed, for `tk.load`."""
+        from tiekit.estimate import storage
+
+        specification, data = self.specification.stored()
+        estimate, results = storage.stored(self.estimate)
+        if self._covariance is not None:
+            results["valid_covariance"] = storage.flat(self._covariance)
+        header = {
+            "kind": self.specification.kind,
+            "specification": specification,
+            "estimate": estimate,
+            "seed": self._seed,
+            "likelihood": self._likelihood and astuple(self._likelihood),
+            "withheld": self._withheld,
+        }
+        tables = {f"data/{name}": table for name, table in data.items()}
+        archive.write(path, header, tables | results)
+
+    @classmethod
+    def restored(
+        cls, specification: Specification, header: dict[str, Any], tables: dict[str, pd.DataFrame]
+    ) -> "Fit":
+        from tiekit.estimate import storage
+        from tiekit.estimate.likelihood import Likelihood
+
+        estimate = storage.restored(header["estimate"], tables, specification.blocks())
+        fit = cls(specification, estimate, abs(int(header["seed"])))
+        if "valid_covariance" in tables:
+            fit._covariance = storage.shaped(tables["valid_covariance"], *estimate.covariance.shape)
+        if header["likelihood"]:
+            value, error, is_relative = header["likelihood"]
+            fit._likelihood = Likelihood(float(value), float(error), bool(is_relative))
+        fit._withheld = str(header["withheld"])
+        return fit

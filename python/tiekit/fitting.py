@@ -1,0 +1,98 @@
+"""`tk.ergm` and `tk.load`: the two ways to get a Fit."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from tiekit import archive
+from tiekit.data import Network
+from tiekit.errors import TiekitWarning
+from tiekit.files import PathLike
+from tiekit.fit import Fit
+from tiekit.model.coefficients import Values, aligned
+from tiekit.model.constraints import Constraints, as_constraints
+from tiekit.model.model import Model
+from tiekit.model.references import Reference, as_reference
+from tiekit.running import Runner, Seed, child_seed, root_seed
+from tiekit.specification import Specification
+from tiekit.terms.formula import Formula, as_formula
+
+# What a saved fit's "kind" stands for.
+_KINDS = {Specification.kind: (Specification, Fit)}
+
+
+def ergm(
+    net: Network,
+    formula: Formula | str,
+    method: str = "mle",
+    constraints: Constraints | str | None = None,
+    reference: Reference | str | None = None,
+    offset_coef: "Values | None" = None,
+    target_stats: "Values | None" = None,
+    precision: float = 0.05,
+    *,
+    seed: Seed = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """Fit an ERGM, or raise an error that says why there is no estimate.
+
+    Args:
+        method: "mle", or "mple" for maximum pseudolikelihood.
+        offset_coef: A value for each coefficient in `offset(...)`, in order or by name.
+        target_stats: Statistics to reproduce in place of the network's own, in order or by name.
+            The network then gives only the nodes and whatever the constraints hold fixed.
+        precision: The largest Monte Carlo error allowed, as a share of the standard error.
+
+    Raises:
+        DataSupportError: Separation or collinearity leaves some coefficient undetermined.
+        DegeneracyError: The model cannot produce networks like the data.
+        EstimationError: The simulation did not converge.
+    """
+    from tiekit.estimate.fitting import estimate
+
+    specification = Specification(
+        net, as_formula(formula), as_constraints(constraints), as_reference(reference)
+    )
+    blocks, seed = specification.blocks(), root_seed(seed)
+    if target_stats is not None:
+        names = [str(name) for name in np.array(blocks[0].names)[~blocks[0].offsets]]
+        targets = dict(
+            zip(names, aligned("target_stats", target_stats, names).tolist(), strict=True)
+        )
+        specification = replace(specification, net=_without_data(blocks[0]), targets=targets)
+        blocks = specification.blocks()
+    with Runner(threads, progress) as runner:
+        found = estimate(
+            blocks,
+            method,
+            offset_coef,
+            specification.targets,
+            precision,
+            child_seed(seed, 0),
+            runner,
+        )
+    return Fit(specification, found, seed, threads, progress)
+
+
+def _without_data(model: Model) -> Network:
+    """The network with no ties but those that the constraints may rest on."""
+    net, space = model.net, model.space
+    if space.conserved or space.min_out is not None or space.min_in is not None:
+        return net.with_ties(net.ties)
+    return net.with_ties(net.ties[space.frozen(net.ties)])
+
+
+def load(path: PathLike) -> Fit:
+    """Open a fit that `fit.save` wrote. The file holds only data, so opening it runs no code."""
+    header, tables = archive.read(path)
+    data = {name.removeprefix("data/"): t for name, t in tables.items() if name.startswith("data/")}
+    try:
+        with warnings.catch_warnings(action="ignore", category=TiekitWarning):  # given when fitted
+            specification, fit = _KINDS[header["kind"]]
+            return fit.restored(
+                specification.restored(header["specification"], data), header, tables
+            )
+    except archive.DAMAGE as error:
+        raise archive.damaged(path, error) from error
