@@ -26,6 +26,22 @@ def load(shared, name, valued=True):
     )
 
 
+def load_panel(shared, name):
+    entry = json.loads((shared / "data" / "index.json").read_text())[name]
+    optional = {
+        part: read_table(shared, f"{name}.{part}.csv")
+        for part in ("missing", "present")
+        if (shared / "data" / f"{name}.{part}.csv").exists()
+    }
+    return tk.Panel(
+        read_table(shared, f"{name}.edges.csv"),
+        read_table(shared, f"{name}.nodes.csv"),
+        directed=entry["directed"],
+        covariates={x: read_table(shared, f"{name}.{x}.csv", index_col=0) for x in entry["covariates"]},
+        **optional,
+    )
+
+
 def case_network(case):
     """The network of a case that has one wave."""
     value = case.get("response")

@@ -12,9 +12,10 @@ import reference_data
 import tiekit as tk
 from tiekit.datasets import loading
 from tiekit.datasets.make_school import MODEL
+from tiekit.datasets.panels import PANELS
 
 R_FILE = Path(__file__).parent / "statnet.rda"
-DOWNLOADED = [name for name in tk.datasets.names() if name != "school"]
+DOWNLOADED = [name for name in tk.datasets.names() if name not in ("school", *PANELS)]
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,8 @@ from tiekit.contact import engine, theory
 from tiekit.contact.engine import Plan
 from tiekit.contact.process import Process, focus_counts
 from tiekit.contact.trajectory import Trajectory, as_network, event_table
-from tiekit.data import Network
+from tiekit.contact.waves import observe
+from tiekit.data import Network, Panel
 from tiekit.errors import InputError
 from tiekit.running import Seed
 
@@ -204,6 +205,21 @@ class ContactModel:
             statistics=rows.iloc[1:].reset_index(drop=True),
             events=event_table(kept, first.ids) if events else None,
         )
+
+    def panel(
+        self,
+        waves: int = 5,
+        interval: float = 1.0,
+        start: str | Network = "equilibrium",
+        *,
+        replication: int = 0,
+        seed: Seed = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Panel:
+        """One run of the process, observed at time 0 and then every `interval`."""
+        running = {"seed": seed, "threads": threads, "progress": progress}
+        return observe(self, waves, interval, start, replication=replication, **running)
 
     def __repr__(self) -> str:
         values = {field.name: getattr(self, field.name) for field in fields(self)}

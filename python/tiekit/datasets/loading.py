@@ -10,6 +10,7 @@ import pandas as pd
 
 from tiekit import checks
 from tiekit.data import Network, read
+from tiekit.datasets.panels import PANELS
 from tiekit.errors import InputError
 from tiekit.files import PathLike
 
@@ -43,8 +44,8 @@ def info(name: str) -> pd.Series:
 
 def load(
     name: str, cache: PathLike | None = None, mirror: str | None = None, quiet: bool = False
-) -> Network:
-    """Load a data set, downloading it on first use and checking it against its SHA-256.
+) -> Any:
+    """Load a Network or a Panel, downloading it on first use and checking it against its SHA-256.
 
     Args:
         name: One of `names()`.
@@ -54,17 +55,23 @@ def load(
     """
     entry = _entry(name)
     if "path" not in entry:
+        if name in PANELS:
+            return PANELS[name](_HERE / name)
         return read(_HERE / f"{name}.edges.csv", _HERE / f"{name}.nodes.csv")
     file = _fetch(name, cache, mirror)
-    covariates = {key: read(file, name=other) for key, other in entry.get("covariates", {}).items()}
-    net = read(file, name=entry["object"], value=entry.get("value"), covariates=covariates)
+    data = PANELS[name](file) if name in PANELS else _network(file, entry)
     if not quiet:
         print(
             f"{name}: {entry['description']}\nCite: {entry['citation']}\n"
             f"Licence: {entry['licence']}",
             file=sys.stderr,
         )
-    return net
+    return data
+
+
+def _network(file: Path, entry: dict[str, Any]) -> Network:
+    covariates = {key: read(file, name=other) for key, other in entry.get("covariates", {}).items()}
+    return read(file, name=entry["object"], value=entry.get("value"), covariates=covariates)
 
 
 def _url(entry: dict[str, Any], host: str) -> str:

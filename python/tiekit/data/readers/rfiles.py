@@ -16,15 +16,15 @@ from tiekit.data.sources import Source
 from tiekit.errors import InputError, suggestion
 
 
-def read_r(path: Path, name: str | None) -> Any:
-    """The named object, or else the file's only network, or else its only object."""
+def r_objects(path: Path) -> Any:
+    """Everything in the file: its objects by name, or the one object of an .rds file."""
     import rdata
 
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about classes that it leaves as plain lists
             parsed = rdata.parser.parse_file(path)
-            content = rdata.conversion.convert(
+            return rdata.conversion.convert(
                 parsed, default_encoding=parsed.extra.encoding or "utf-8"
             )
     except OSError as error:
@@ -33,6 +33,11 @@ def read_r(path: Path, name: str | None) -> Any:
         raise InputError(f"It is not a readable R data file ({error}). Save it again.") from error
     except Exception as error:  # the parser has no error class of its own
         raise InputError(f"It is not a readable R data file ({error!r}). Save it again.") from error
+
+
+def read_r(path: Path, name: str | None) -> Any:
+    """The named object, or else the file's only network, or else its only object."""
+    content = r_objects(path)
     if isinstance(content, Mapping) and not _is_network(content):
         content = _choose({str(key): item for key, item in content.items()}, name)
     if not _is_network(content):
