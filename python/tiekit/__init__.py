@@ -17,6 +17,8 @@ from tiekit.fit import Fit
 from tiekit.fitting import ergm, load
 from tiekit.model import constraints, references
 from tiekit.model.model import statistics
+from tiekit.report.compare import compare
+from tiekit.report.table import table
 from tiekit.sample import Draws, simulate
 from tiekit.temporal import simulate_dynamic, transition_statistics
 
@@ -33,6 +35,7 @@ __all__ = [
     "TiekitError",
     "TiekitWarning",
     "__version__",
+    "compare",
     "constraints",
     "datasets",
     "ergm",
@@ -44,6 +47,7 @@ __all__ = [
     "simulate_dynamic",
     "statistics",
     "sweep",
+    "table",
     "terms",
     "transition_statistics",
 ]

@@ -11,6 +11,7 @@ import pandas as pd
 
 from tiekit import archive, checks
 from tiekit.arrays import Floats
+from tiekit.assess.methods import Assessable
 from tiekit.data import Network
 from tiekit.errors import EstimationError, InputError, warn
 from tiekit.estimate.result import Estimate
@@ -37,7 +38,7 @@ _METHODS = {
 _FEW_TIES, _FEW_NODES = 400, 300
 
 
-class Fit:
+class Fit(Assessable):
     """The result of `tk.ergm`. Its attributes have statsmodels' names.
 
     What takes simulation, namely the log-likelihood of a dependent model and the standard errors
@@ -169,6 +170,16 @@ class Fit:
     def llf(self) -> float:
         """The log-likelihood at these coefficients, also for an MPLE; see `llf_is_relative`."""
         return self._log_likelihood().value
+
+    @property
+    def llf_is_maximum(self) -> bool:
+        """Whether `llf` exists and is the model's highest, as AIC and likelihood ratios assume."""
+        return self.method == "mle" and not self.specification.targets
+
+    @property
+    def llf_is_known(self) -> bool:
+        """Whether `llf` needs no further simulation."""
+        return self._likelihood is not None or self.estimate.method == "exact"
 
     @property
     def llf_mcse(self) -> float:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tiekit import archive
+from tiekit.assess.diagnose import diagnosing_failure
 from tiekit.data import Network
 from tiekit.errors import TiekitWarning
 from tiekit.files import PathLike
@@ -63,7 +64,7 @@ def ergm(
         )
         specification = replace(specification, net=_without_data(blocks[0]), targets=targets)
         blocks = specification.blocks()
-    with Runner(threads, progress) as runner:
+    with Runner(threads, progress) as runner, diagnosing_failure():
         found = estimate(
             blocks,
             method,

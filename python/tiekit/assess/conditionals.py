@@ -8,9 +8,10 @@ import numpy as np
 
 from tiekit.arrays import Flags, Floats, Pairs
 from tiekit.assess.intervals import logistic
-from tiekit.assess.networks import completed, observed_only
+from tiekit.assess.networks import completed
 from tiekit.data import Network
 from tiekit.errors import InputError
+from tiekit.estimate.problem import observed_part
 from tiekit.model.model import Model
 from tiekit.running import Runner, child_seed
 from tiekit.terms.kernels import Columns, Dyadic, NodeValue
@@ -69,8 +70,9 @@ class Conditionals:
         from tiekit.model.design import Design
 
         self._block, self._linear = block, block.linear(coef)
-        space = block.space & observed_only(block.net)
-        model = Model(block.net, [*block.terms, _at_bounds(block, state)], space)
+        model = observed_part(
+            Model(block.net, [*block.terms, _at_bounds(block, state)], block.space)
+        )
         finite = np.append(np.where(np.isfinite(coef), coef, 0.0), [0.0, 0.0])
         self._design = Design(model, finite, runner, state.ties)
 

@@ -10,7 +10,6 @@ from tiekit.model.limits import free_dyads
 from tiekit.model.model import Model
 from tiekit.running import Runner, child_seed
 from tiekit.sample.chains import Chains, Outgrown, Sample
-from tiekit.terms.kernels import Cycles
 
 REMEDY = (
     "Replace triangle and star counts with gwesp and gwdegree, lower a fixed decay, or add the "
@@ -21,7 +20,6 @@ _FACTOR = 4
 _MOST_EXTREME_SHARE = 0.05
 # Draws, and sweeps between them. Proposals are retuned in each round.
 _ROUNDS = [(1, 8)] * 8 + [(32, 2)]
-_LARGEST_CLIQUE = 250
 
 
 def _explored(
@@ -54,34 +52,14 @@ def require_bounded(blocks: Sequence[Model], coef: Floats, seed: int, runner: Ru
 
 def probe(blocks: Sequence[Model], coef: Floats, seed: int, runner: Runner) -> None:
     """Raise a DegeneracyError with any evidence that takes little work to find."""
+    from tiekit.estimate.stability import outweighing_clique
+
     for block, sample in _explored(blocks, coef, seed, runner):
-        if size := _outweighing_clique(block, coef, sample, runner):
+        if size := outweighing_clique(block, coef, sample.tally, sample.tie_counts.max(), runner):
             raise DegeneracyError(
                 f"The one network in which {size:,} nodes are all tied is more probable than all "
                 "networks like the data together, though a chain may take long to find it."
             )
-
-
-def _outweighing_clique(block: Model, coef: Floats, near: Sample, runner: Runner) -> int:
-    """The size of a clique that outweighs all the networks that the chain visits, or else 0.
-
-    Their log total weight is their mean log-weight plus their entropy, and the entropy is at most
-    that of independent dyads at the same density.
-    """
-    net = block.net
-    if not block.has_free_toggles or any(isinstance(c, Cycles) for c in block.censuses):
-        return 0
-    size = min(net.n, _LARGEST_CLIQUE)
-    members = np.argsort(-np.bincount(net.ties.ravel(), minlength=net.n), kind="stable")[:size]
-    pairs = members[np.argwhere(~np.eye(size, dtype=bool))].astype(np.uint32)
-    kept = net.ties[block.space.frozen(net.ties)]
-    clique = net.with_ties(np.vstack([pairs[~block.space.frozen(pairs)], kept]))
-    # The highest weight and density seen stand in for the means, to err towards no alarm.
-    dyads = max(free_dyads(block), 1)
-    density = min((near.tie_counts.max() + 1) / dyads, 0.5)
-    entropy = -dyads * (density * np.log(density) + (1 - density) * np.log1p(-density))
-    weight = block.log_weights(block.measure([clique.ties], runner), coef)[0]
-    return size if weight > block.log_weights(near.tally, coef).max() + entropy else 0
 
 
 def extremes(blocks: Sequence[Model], observed: float, simulated: Floats) -> tuple[bool, str]:

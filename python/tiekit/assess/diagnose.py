@@ -1,7 +1,8 @@
 """A separate verdict on each of four problems, since a fix for one does not repair the others."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -17,10 +18,12 @@ from tiekit.errors import (
     DataSupportError,
     DegeneracyError,
     EstimationError,
+    FitError,
     InputError,
-    TiekitError,
     listing,
 )
+from tiekit.estimate.decays import vague_notes
+from tiekit.estimate.problem import Problem
 from tiekit.estimate.result import Estimate, Trace
 from tiekit.running import Runner
 from tiekit.sample.autocorrelation import autocorrelation_time, split_rhat
@@ -29,7 +32,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 PROBLEMS = ("data support", "estimation", "degeneracy", "substantive fit")
-_LEAST_EFFECTIVE_SIZE = 100
+_LEAST_EFFECTIVE_SIZE = 50
 _MOST_RHAT = 1.1
 # In standard deviations, and beyond what the error of simulation explains.
 _MOST_DISTANCE = 0.15
@@ -125,7 +128,7 @@ class Diagnosis(Report):
         """The chains' traces (of very many, the slowest); with no chains, the goodness of fit."""
         if self.trace is None:
             if self.gof is None:
-                raise InputError("Nothing was simulated, so there is nothing to plot.")
+                raise InputError("This diagnosis has no traces or draws to plot. Print it instead.")
             return self.gof.plot(ax=ax)
         sizes = self.estimation["effective_size"].reindex(self.trace.names).to_numpy()
         shown = np.sort(np.argsort(sizes)[:_MOST_TRACES])
@@ -157,30 +160,37 @@ def _diagnosis(
 
 
 def diagnose(
-    estimate: Estimate, statistics: Statistics | None, draws: int, seed: int, runner: Runner
+    estimate: Estimate,
+    statistics: Statistics | None,
+    draws: int,
+    seed: int,
+    runner: Runner,
+    targets: Mapping[str, float] | None = None,
 ) -> Diagnosis:
     blocks, coef, trace = estimate.blocks, estimate.coef, estimate.trace
     draws = checks.whole("draws", draws, 100)
     catalogue = Catalogue(blocks[0].net, coef, seed)
     asked = catalogue.features(catalogue.defaults() if statistics is None else statistics)
     features = [*(f for f in asked if f.name != "model"), *catalogue.features("model"), _TIES]
-    support, chains = _support(estimate), _chain_table(trace)
+    support, chains = _support(estimate, targets), _chain_table(trace)
 
     def degenerate(evidence: str, gof: Comparison | None = None) -> Diagnosis:
         failure, waiting = _failed(evidence, degeneracy.REMEDY), _waiting("degeneracy")
         return _diagnosis([support, waiting, failure, waiting], chains, trace, gof)
 
     try:
-        degeneracy.probe(blocks, coef, seed, runner)
-        *measured, scores, ties = under_model(blocks, coef, features, draws, seed, runner)
+        if not targets:  # the probe starts from the data
+            degeneracy.probe(blocks, coef, seed, runner)
+        *measured, scores, ties = under_model(blocks, coef, features, draws, seed, runner, targets)
     except DegeneracyError as error:
         return degenerate(str(error))
     except EstimationError as error:
         failure, waiting = _failed(str(error), _LONGER_RUN), _waiting("estimation")
         return _diagnosis([support, failure, waiting, waiting], chains, trace)
-    gof = as_gof(blocks, [*measured, scores], 0.95)
+    gof = as_gof(blocks, [*measured, scores], 0.95, targets)
     drawn = ties.simulated.to_numpy()[:, 0]
-    extreme, evidence = degeneracy.extremes(blocks, ties.observed.to_numpy().mean(), drawn)
+    expected = targets.get("edges", drawn.mean()) if targets else ties.observed.to_numpy().mean()
+    extreme, evidence = degeneracy.extremes(blocks, expected, drawn)
     if extreme:
         return degenerate(evidence, gof)
     chains = _with_distances(chains, estimate, scores)
@@ -189,10 +199,18 @@ def diagnose(
     return _diagnosis([support, estimation, _passed(evidence), fit], chains, trace, gof)
 
 
-def diagnose_failure(error: TiekitError) -> Diagnosis:
-    """The same report for a fit that raised this error."""
-    trace = getattr(error, "trace", None)
-    chains = _chain_table(trace)
+@contextmanager
+def diagnosing_failure() -> Iterator[None]:
+    """Gives the error of a failed fit the same report, as `.diagnosis`."""
+    try:
+        yield
+    except FitError as error:
+        error.diagnosis = _of_failure(error)
+        raise
+
+
+def _of_failure(error: FitError) -> Diagnosis:
+    trace, chains = error.trace, _chain_table(error.trace)
     if isinstance(error, DataSupportError):
         findings = [_failed(str(error), _MORE_DATA), *[_waiting("data support")] * 3]
         return _diagnosis(findings, chains, trace)
@@ -209,7 +227,7 @@ def diagnose_failure(error: TiekitError) -> Diagnosis:
 _TIES = Feature("ties", lambda _, networks, __: pd.DataFrame([len(net.ties) for net in networks]))
 
 
-def _support(estimate: Estimate) -> Finding:
+def _support(estimate: Estimate, targets: Mapping[str, float] | None) -> Finding:
     model, coef = estimate.blocks[0], estimate.coef
     names, estimated = np.array(model.names), ~model.offsets
     faults = [
@@ -220,14 +238,20 @@ def _support(estimate: Estimate) -> Finding:
                 estimated & (coef == np.inf),
                 "at the greatest possible value, so the estimate is inf",
             ),
-            (model.decays & np.isnan(np.diag(estimate.covariance)), "not identified by the data"),
+            (
+                model.decays & np.isnan(np.diag(estimate.covariance)),
+                "at its bound, so it has no standard error",
+            ),
         )
         if found.any()
     ]
+    faults += vague_notes(Problem.of(estimate), estimate.covariance)
     if faults:
         return _failed(" ".join(faults), _MORE_DATA)
     evidence = "Every coefficient is finite: no cell is empty or full."
     observed = sum(block.scores(block.observed, coef)[0] for block in estimate.blocks)
+    if targets:
+        observed = np.array([targets.get(name, np.nan) for name in model.names])
     if (thin := estimated & counts(model) & (np.abs(observed) < _THIN)).any():
         return _passed(
             f"{evidence} But fewer than {_THIN} cases stand behind {listing(names[thin])}.",
@@ -289,7 +313,7 @@ def _estimation(estimate: Estimate, chains: pd.DataFrame, draws: int) -> Finding
 def _substance(gof: Comparison, draws: int) -> Finding:
     overall = gof.overall.drop("model").dropna()
     if not len(overall):
-        return Finding("not checked", "No statistic outside the model was compared.", "Name some.")
+        return Finding("not checked", "Nothing outside the model is observed.", "Nothing to do.")
     missed = overall[overall <= max(_FALSE_ALARMS / len(overall), 1 / (draws + 1))]
     if not len(missed):
         tests = listing(f"{name} (p = {p:.2g})" for name, p in overall.items())

@@ -86,7 +86,11 @@ def _estimands(model: Model, kind: str, population: Population) -> dict[str, _Es
         nothing = dict.fromkeys(columns, 0.0)
         for k in sorted(reported.intersection(columns)):
             discrete = term.curve is None and (term.whole or indicators[k])
-            if kind == "derivative" or (kind == "auto" and not discrete):
+            if term.contrast and kind != "derivative":
+                first, second = (Configuration(nothing | {k: change}) for change in term.contrast)
+                words = "a change of {:g} against {:g}".format(*term.contrast)
+                estimand = _Estimand(f"first difference: {words}", first, second)
+            elif kind == "derivative" or (kind == "auto" and not discrete):
                 estimand = _Estimand("derivative: per unit", Configuration({}, slope=k))
             elif categories:
                 ends = any(isinstance(d, NodeValue) and d.end == "both" for d in term.dyadic)

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 WIDTH = 100
-_MOST_ROWS = 80
 
 
 class Report(pd.DataFrame):
     """A DataFrame with a title and notes. Whatever is computed from it is a plain DataFrame."""
 
     _metadata: ClassVar[list[str]] = ["title", "notes"]
+    _most_rows: ClassVar[int] = 120
     title: str
     notes: list[str]
 
@@ -31,12 +31,16 @@ class Report(pd.DataFrame):
         return pd.DataFrame(self)
 
     def __repr__(self) -> str:
-        table = self.shown().to_string(**_LAYOUT)
+        table = (
+            self.shown().to_string(max_rows=self._most_rows, **_LAYOUT)
+            if len(self)
+            else "(no rows)"
+        )
         return "\n".join([wrapped(self.title), table, *map(wrapped, self.notes)])
 
     def _repr_html_(self) -> str:
         with pd.option_context("display.max_colwidth", None):
-            table = self.shown().to_html(**_LAYOUT, border=0)
+            table = self.shown().to_html(max_rows=self._most_rows, **_LAYOUT, border=0)
         notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
         return without_mathjax(f"<p><strong>{html.escape(self.title)}</strong></p>{table}{notes}")
 
@@ -57,4 +61,4 @@ def brief(value: float, digits: int = 3) -> str:
     return f"{value:,.0f}" if 10**digits - 1 <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
 
 
-_LAYOUT: dict[str, Any] = {"max_rows": _MOST_ROWS, "float_format": brief, "na_rep": ""}
+_LAYOUT: dict[str, Any] = {"float_format": brief, "na_rep": ""}

@@ -1,6 +1,9 @@
 """Goodness of fit: do networks from the fitted model look like the data?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
 
 from tiekit import checks
 from tiekit.arrays import Floats
@@ -22,6 +25,7 @@ def gof(
     runner: Runner,
     level: float = 0.95,
     sources: int | None = None,
+    targets: Mapping[str, float] | None = None,
 ) -> Comparison:
     draws, level = checks.whole("draws", draws, 2), checked_level(level)
     blocks, coef = estimate.blocks, estimate.coef
@@ -30,7 +34,8 @@ def gof(
     features = catalogue.features(wanted)
     if estimate.method == "mple":  # nothing has been simulated at these coefficients yet
         require_bounded(blocks, coef, seed, runner)
-    return as_gof(blocks, under_model(blocks, coef, features, draws, seed, runner), level)
+    measured = under_model(blocks, coef, features, draws, seed, runner, targets)
+    return as_gof(blocks, measured, level, targets)
 
 
 def under_model(
@@ -40,8 +45,12 @@ def under_model(
     draws: int,
     seed: int,
     runner: Runner,
+    targets: Mapping[str, float] | None = None,
 ) -> list[Measured]:
-    """The features of the data, and of independent draws from the model."""
+    """The features of the data, and of independent draws from the model.
+
+    With `targets` there are no data: all that is observed is those statistics.
+    """
     networks = (
         (
             block,
@@ -50,11 +59,20 @@ def under_model(
         )
         for index, block in enumerate(blocks)
     )
-    return measure(features, networks, runner)
+    measured = measure(features, networks, runner)
+    if not targets:
+        return measured
+    stated = pd.DataFrame([targets])
+    return [replace(m, observed=stated.reindex(columns=m.simulated.columns)) for m in measured]
 
 
-def as_gof(blocks: Sequence[Model], measured: Sequence[Measured], level: float) -> Comparison:
-    notes = []
+def as_gof(
+    blocks: Sequence[Model],
+    measured: Sequence[Measured],
+    level: float,
+    targets: Mapping[str, float] | None = None,
+) -> Comparison:
+    notes = ["Only the target statistics are observed."] * bool(targets)
     if len(measured[0].observed) > 1:
         notes.append(
             f"Observed values are means over draws of the "

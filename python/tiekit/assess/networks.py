@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from tiekit.arrays import Floats
 from tiekit.data import Network
+from tiekit.estimate.problem import unobserved_part
 from tiekit.model.model import Model
-from tiekit.model.space import Space, listed
 from tiekit.running import Runner, child_seed
 from tiekit.sample.simulate import draw
-from tiekit.terms.kernels import Listed
 
 _TIES_PER_BATCH = 2**22
 
@@ -28,20 +25,18 @@ def simulated(
         yield networks
         # The next batch carries on from this one, which is already at equilibrium.
         interval = batch.interval or None
-        model = Model(networks[-1], model.terms, model.space, model.tie_weight, model.walls)
+        model = starting_at(model, networks[-1])
+
+
+def starting_at(model: Model, net: Network) -> Model:
+    """The same model on one of its own draws."""
+    return Model(net, model.terms, model.space, model.tie_weight, model.walls)
 
 
 def completed(
     model: Model, coef: Floats, draws: int, seed: int, runner: Runner
 ) -> Iterator[list[Network]]:
     """Draws of the unobserved dyads given all the others; if there are none, the data once."""
-    missing = model.net.missing
-    if model.space.frozen(missing).all():
+    if model.space.frozen(model.net.missing).all():
         return iter([[model.net]])
-    observed = Space(model.net.directed, [Listed(missing, np.zeros(len(missing)), default=1.0)])
-    return simulated(model.within(model.space & observed), coef, draws, seed, runner)
-
-
-def observed_only(net: Network) -> Space:
-    """The space in which unobserved dyads are frozen."""
-    return Space(net.directed, [listed(net.missing)] if len(net.missing) else [])
+    return simulated(unobserved_part(model), coef, draws, seed, runner)

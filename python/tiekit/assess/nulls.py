@@ -6,8 +6,9 @@ from tiekit import checks
 from tiekit.assess.comparison import Comparison, measure
 from tiekit.assess.features import Catalogue, Statistics
 from tiekit.assess.intervals import checked_level, critical_value
-from tiekit.assess.networks import observed_only, simulated
+from tiekit.assess.networks import simulated
 from tiekit.data import Network
+from tiekit.estimate.problem import observed_part
 from tiekit.model.constraints import Constraints, as_constraints, degrees, edges
 from tiekit.model.model import Model, require_binary
 from tiekit.running import Runner, Seed, root_seed
@@ -45,8 +46,8 @@ def null_test(
     conserve, kept = _NULLS[checks.choice("null", null, _NULLS)]
     draws, level, root = checks.whole("draws", draws, 2), checked_level(level), root_seed(seed)
     features = Catalogue(net, None, root, sources).features(statistic)
-    space = (as_constraints(constraints) + conserve()).space(net) & observed_only(net)
-    model = Model(net, [], space)
+    space = (as_constraints(constraints) + conserve()).space(net)
+    model = observed_part(Model(net, [], space))
     with Runner(threads, progress) as runner:
         networks = simulated(model, np.zeros(0), draws, root, runner)
         measured = measure(features, [(model, [[net]], networks)], runner)

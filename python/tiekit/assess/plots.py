@@ -41,7 +41,7 @@ def panels(ax: "Axes | Sequence[Axes] | None", count: int, height: float = 3.1) 
 
 def _label_rows(ax: "Axes", labels: Sequence[object]) -> None:
     ax.set_yticks(range(len(labels)), [literal(label) for label in labels])
-    ax.set_ylim(len(labels) - 0.5, -0.5)
+    ax.set_ylim(max(len(labels), 1) - 0.5, -0.5)
 
 
 def distribution(ax: "Axes", table: pd.DataFrame, axes: tuple[str, str], level: float) -> None:

@@ -32,6 +32,8 @@ class Predictions(Report):
     """A row for each dyad: source, target, tie (NaN if unobserved), probability, its Monte Carlo
     error mcse, and whether the dyad is fixed, so that its probability is not an estimate."""
 
+    _most_rows = 20
+
     def shown(self) -> pd.DataFrame:
         table = pd.DataFrame(self)
         idle = [name for name in ("mcse", "fixed") if name in table and not table[name].any()]
@@ -70,6 +72,7 @@ def predict(
     else:
         states = contexts(block, coef, draws, seed, runner)
     probability, mcse, fixed = _mean_probability(block, coef, chosen, states, runner)
+    notes.append(f"{len(chosen):,} dyads.")
     if fixed.any():
         notes.append("A fixed dyad is decided by a constraint or an infinite coefficient.")
     tie = np.where(_listed(net, chosen, net.missing), np.nan, _listed(net, chosen, net.ties))

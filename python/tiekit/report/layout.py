@@ -61,7 +61,8 @@ class Grid:
             return f'<tr><th style="text-align:left">{row[0]}</th>{cells}</tr>\n'
 
         bodies = "".join(
-            f'<tbody style="border-top:1px solid">\n{"".join(line(r, "td") for r in rows)}</tbody>\n'
+            '<tbody style="border-top:1px solid">\n'
+            f"{''.join(line(row, 'td') for row in rows)}</tbody>\n"
             for rows in sections
         )
         notes = "".join(f"<p><small>{as_html(note)}</small></p>\n" for note in self.notes)

@@ -1,0 +1,157 @@
+"""`tk.compare`: AIC, BIC and likelihood ratios, for fits whose likelihoods are comparable."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit.assess import plots
+from tiekit.assess.frames import Report
+from tiekit.data import Network
+from tiekit.errors import InputError, TiekitWarning
+from tiekit.model.constraints import as_constraints
+from tiekit.model.limits import free_dyads
+from tiekit.model.model import Model
+from tiekit.model.space import Space
+from tiekit.report.fits import by_name
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from tiekit.fit import Fit
+
+
+class Ranking(Report):
+    """A row for each fit: df, llf, its Monte Carlo error llf_mcse, aic and bic; and the likelihood
+    ratio test (lr, lr_df, p_value) against the largest fit that is nested in it."""
+
+    def shown(self) -> pd.DataFrame:
+        table = pd.DataFrame(self).fillna({"against": ""})
+        for name in ("llf", "aic", "bic", "lr"):
+            table[name] = table[name].map("{:,.2f}".format, na_action="ignore")
+        return table
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """How far each fit's AIC and BIC lie above the best, with their Monte Carlo errors."""
+        margin = 4 * self["llf_mcse"]
+        series = {
+            name.upper(): pd.concat([excess, excess - margin, excess + margin], axis=1)
+            for name in ("aic", "bic")
+            for excess in [self[name] - self[name].min()]
+        }
+        return plots.intervals(ax, series, "Excess over the best model", 0.0)
+
+
+def compare(
+    *fits: "Fit | Sequence[Fit] | Mapping[str, Fit]",
+    names: Sequence[str] | None = None,
+    nested: bool = False,
+) -> Ranking:
+    """Compare maximum-likelihood fits to the same data and sample space.
+
+    Args:
+        nested: Vouch that each fit is a special case of those with more coefficients, as
+            `nodematch` is of `nodemix`. By default it must have a subset of their statistics.
+    """
+    named = by_name(fits, names)
+    first_name, first = next(iter(named.items()))
+    for name, fit in named.items():
+        if not fit.llf_is_maximum:
+            raise InputError(
+                f"{name} has no maximum likelihood to compare: it is a pseudo-likelihood fit, or a fit to "
+                "target statistics. Refit it to the network with method='mle'."
+            )
+        if reason := _difference(first, fit):
+            raise InputError(
+                f"{first_name} and {name} were fitted {reason}, so their likelihoods cannot be "
+                "compared. Refit them alike, or compare effects with tk.table(show='effects')."
+            )
+    table = pd.DataFrame(
+        [[f.df_model, f.llf, f.llf_mcse, f.aic, f.bic] for f in named.values()],
+        index=pd.Index(list(named), name="model"),
+        columns=["df", "llf", "llf_mcse", "aic", "bic"],
+    )
+    tests = pd.DataFrame([_test(fit, named, nested) for fit in named.values()], index=table.index)
+    notes = [
+        f"Lower is better: AIC prefers {table['aic'].idxmin()}, and BIC {table['bic'].idxmin()}.",
+        "lr tests each fit against the largest one nested in it. Its chi-squared p-value is "
+        "approximate, the more so if ties depend on each other.",
+    ]
+    if first.llf_is_relative:
+        notes.append("Under these constraints llf is relative to all coefficients being zero.")
+    if table["llf_mcse"].any():
+        notes.append("AIC, BIC and lr carry twice the Monte Carlo error of llf.")
+    return Ranking.of(table.join(tests), "Model comparison", notes)
+
+
+def _test(fit: "Fit", named: "dict[str, Fit]", nested: bool) -> dict[str, Any]:
+    from scipy.special import chdtrc
+
+    inside = {
+        name: other
+        for name, other in named.items()
+        if other.df_model < fit.df_model and (nested or _is_nested(other, fit))
+    }
+    if not inside:
+        return {"against": None, "lr": np.nan, "lr_df": np.nan, "p_value": np.nan}
+    name = max(inside, key=lambda name: inside[name].df_model)
+    lr, df = max(2 * (fit.llf - inside[name].llf), 0.0), fit.df_model - inside[name].df_model
+    return {"against": name, "lr": lr, "lr_df": df, "p_value": chdtrc(df, lr)}
+
+
+def _terms(fit: "Fit") -> dict[str, tuple[float, float | None]]:
+    """Each statistic's observed value, and its coefficient if that is given."""
+    model, coef = fit.estimate.blocks[0], fit.estimate.coef
+    observed = sum(block.scores(block.observed)[0] for block in fit.estimate.blocks)
+    curved = model.decays | np.roll(model.decays, -1)  # their scores depend on the starting decay
+    return {
+        name[len("offset(") : -1] if given else name: (value, amount if given else None)
+        for name, given, value, amount in zip(
+            model.names, model.offsets, np.where(curved, 0, observed), coef, strict=True
+        )
+    }
+
+
+def _is_nested(small: "Fit", large: "Fit") -> bool:
+    ours, theirs = _terms(small), _terms(large)
+    weights = {fit.estimate.blocks[0].tie_weight for fit in (small, large)}
+    return (
+        ours.keys() <= theirs.keys()
+        and all(np.isclose(value, theirs[name][0], 1e-9, 0) for name, (value, _) in ours.items())
+        and all(given in (None, ours.get(name, (0, 0))[1]) for name, (_, given) in theirs.items())
+        and (len(weights) == 1 or ("edges" in theirs and theirs["edges"][1] is None))
+    )
+
+
+def _difference(one: "Fit", other: "Fit") -> str | None:
+    if not _same_data(one.net, other.net):
+        return "to different data"
+    return None if _same_space(one, other) else "on different sample spaces (constraints)"
+
+
+def _same_data(one: Network, other: Network) -> bool:
+    """Whether the nodes, ties and unobserved dyads are the same by id; attributes may differ."""
+    if (one.directed, one.n) != (other.directed, other.n) or not one.ids.isin(other.ids).all():
+        return False
+    other = other.subnetwork(one.ids)
+    parts = ("ties", "missing", "values")
+    return all(np.array_equal(getattr(one, part), getattr(other, part)) for part in parts)
+
+
+def _same_space(one: "Fit", other: "Fit") -> bool:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", TiekitWarning)  # the fits have said it already
+        ours = as_constraints(one.constraints).space(one.net)
+        theirs = as_constraints(other.constraints).space(other.net.subnetwork(one.net.ids))
+
+    def size(space: Space) -> float:
+        return free_dyads(Model(one.net, [], space))
+
+    bounds = ("min_out", "max_out", "min_in", "max_in")
+    return (
+        ours.conserved == theirs.conserved
+        and all(np.array_equal(getattr(ours, name), getattr(theirs, name)) for name in bounds)
+        and size(ours) == size(theirs) == size(ours & theirs)
+    )

@@ -1,0 +1,212 @@
+"""`tk.table`: the coefficients or the effects of several fits, side by side."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit import checks
+from tiekit.assess import plots
+from tiekit.assess.intervals import checked_level
+from tiekit.errors import InputError, suggestion
+from tiekit.files import PathLike, atomic_file
+from tiekit.report.fits import by_name
+from tiekit.report.layout import Grid, Row
+from tiekit.running import Seed, root_seed
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from tiekit.fit import Fit
+
+_STARS = (0.05, 0.01, 0.001)
+_METHODS = {"exact": "MLE", "mple": "MPLE", "mcmle": "MCMC MLE"}
+_COLUMNS = ["estimate", "se", "lower", "upper", "p_value"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """Fits side by side. It prints as text, and shows as HTML in a notebook."""
+
+    _estimates: dict[str, pd.DataFrame]
+    _grid: Grid
+    _scale: str
+    _no_effect: float
+
+    def to_frame(self) -> pd.DataFrame:
+        """The numbers: a row for each term, and for each fit its estimate, se, lower, upper and
+        p_value."""
+        return pd.concat(self._estimates, axis=1, names=["model", "quantity"]).rename_axis("term")
+
+    def to_text(self) -> str:
+        return self._grid.text()
+
+    def to_markdown(self) -> str:
+        return self._grid.markdown()
+
+    def to_latex(self) -> str:
+        """A tabular and its notes, which need no package."""
+        return self._grid.latex()
+
+    def to_html(self) -> str:
+        return self._grid.html()
+
+    __repr__ = to_text
+    _repr_html_ = to_html
+
+    def save(self, path: PathLike) -> None:
+        """Write the format that the suffix names: .txt, .md, .tex or .html."""
+        writers = {".txt": Grid.text, ".md": Grid.markdown, ".tex": Grid.latex, ".html": Grid.html}
+        suffix = checks.choice("The file's suffix", Path(path).suffix.lower(), writers)
+        charset = '<meta charset="utf-8">\n' * (suffix == ".html")
+        with atomic_file(path) as scratch:
+            scratch.write_text(charset + writers[suffix](self._grid), encoding="utf-8")
+
+    def plot(self, terms: Sequence[str] | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Estimates with their intervals, for all terms or for these."""
+        known = list(self.to_frame().index)
+        terms = known if terms is None else [terms] if isinstance(terms, str) else terms
+        chosen = [checks.choice("term", term, known) for term in terms]
+        series = {
+            name: rows.loc[[t for t in chosen if t in rows.index], ["estimate", "lower", "upper"]]
+            for name, rows in self._estimates.items()
+        }
+        return plots.intervals(ax, series, self._scale, self._no_effect)
+
+
+def table(
+    *fits: "Fit | Sequence[Fit] | Mapping[str, Fit]",
+    names: Sequence[str] | None = None,
+    show: str = "coefficients",
+    labels: Mapping[str, str] | None = None,
+    intervals: bool = False,
+    level: float = 0.95,
+    stars: bool = True,
+    digits: int = 3,
+    criteria: bool | None = None,
+    seed: Seed = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Table:
+    """Lay fits side by side.
+
+    Args:
+        names: A heading for each fit.
+        show: "coefficients", or "effects" on the probability of a tie, which compare across
+            models as coefficients do not.
+        labels: Other names for terms.
+        intervals: Show intervals at `level` rather than standard errors.
+        criteria: Whether to show the log-likelihood, AIC and BIC. By default they are shown where
+            they need no further simulation.
+    """
+    named, level = by_name(fits, names), checked_level(level)
+    digits = checks.whole("digits", digits, 0, 15)
+    footer = _about(named, criteria)
+    if checks.choice("show", show, ("coefficients", "effects")) == "coefficients":
+        estimates = {name: _coefficients(fit, level) for name, fit in named.items()}
+        scale, no_effect = "Coefficient (conditional log-odds)", 0.0
+        notes = [f"{name}: {note}" for name, fit in named.items() for note in fit.estimate.notes]
+    else:
+        running: dict[str, Any] = {
+            "seed": root_seed(seed),
+            "threads": threads,
+            "progress": progress,
+        }
+        conserved = any(b.space.conserved for f in named.values() for b in f.estimate.blocks)
+        kind, no_effect = ("odds_ratio", 1.0) if conserved else ("auto", 0.0)
+        effects = {name: fit.effects(kind, level=level, **running) for name, fit in named.items()}
+        estimates = {name: _tested(e.estimates(), no_effect) for name, e in effects.items()}
+        scale = next(iter(effects.values())).scale
+        notes = [f"{scale}.", *_estimands(list(effects.values()), labels or {})]
+        baselines = (f"{100 * e['baseline'].max():.3g}" if len(e) else "" for e in effects.values())
+        footer.insert(0, ["Baseline density (%)", *baselines])
+    estimates = _relabelled(estimates, labels or {})
+    key = (
+        f"{100 * level:g}% intervals in brackets."
+        if intervals
+        else "Standard errors in parentheses."
+    )
+    key += " * p < 0.05, ** p < 0.01, *** p < 0.001." * bool(stars)
+    body = _body(estimates, digits, bool(stars), bool(intervals))
+    return Table(estimates, Grid(["", *named], [body, footer], [key, *notes]), scale, no_effect)
+
+
+def _coefficients(fit: "Fit", level: float) -> pd.DataFrame:
+    columns = [fit.params, fit.bse, fit.conf_int(1 - level), fit.pvalues]
+    rows = pd.concat(columns, axis=1).set_axis(_COLUMNS, axis=1)
+    rows.loc[~(rows["se"] > 0), _COLUMNS[1:]] = np.nan  # given, infinite or withheld
+    return rows
+
+
+def _tested(rows: pd.DataFrame, no_effect: float) -> pd.DataFrame:
+    rows = rows.set_axis(_COLUMNS[:-1], axis=1)
+    with np.errstate(divide="ignore"):
+        gap = rows["estimate"] * np.log(rows["estimate"]) if no_effect else rows["estimate"]
+    return rows.assign(p_value=2 * (-(gap / rows["se"]).abs()).map(NormalDist().cdf))
+
+
+def _estimands(effects: Sequence[pd.DataFrame], labels: Mapping[str, str]) -> list[str]:
+    terms: dict[str, dict[str, None]] = {}
+    for frame in effects:
+        for term, estimand in frame["estimand"].items():
+            terms.setdefault(estimand, {})[labels.get(term, term)] = None
+    return [
+        f"{words.capitalize()} ({', '.join(map(str, names))})." for words, names in terms.items()
+    ]
+
+
+def _relabelled(estimates: dict[str, pd.DataFrame], labels: Mapping[str, str]) -> dict[str, Any]:
+    known = {term for rows in estimates.values() for term in rows.index}
+    for term in labels:
+        if term not in known:
+            raise InputError(f"labels names {term!r}, which no row has. {suggestion(term, known)}")
+    renamed = {name: rows.rename(index=dict(labels)) for name, rows in estimates.items()}
+    if any(rows.index.has_duplicates for rows in renamed.values()):
+        raise InputError("labels gives two terms of one fit the same name. Make them differ.")
+    return renamed
+
+
+def _body(
+    estimates: dict[str, pd.DataFrame], digits: int, stars: bool, intervals: bool
+) -> list[Row]:
+    cells = [
+        {term: _cells(row, digits, stars, intervals) for term, row in rows.iterrows()}
+        for rows in estimates.values()
+    ]
+    return [
+        [label, *(column.get(term, ("", ""))[line] for column in cells)]
+        for term in dict.fromkeys(term for column in cells for term in column)
+        for line, label in enumerate((term, ""))
+    ]
+
+
+def _cells(row: "pd.Series[float]", digits: int, stars: bool, intervals: bool) -> tuple[str, str]:
+    """A covariate in awkward units gets scientific notation rather than a row of zeros."""
+    size = row[["estimate", "se"]].abs().max()
+    awkward = 0 < size < 10.0 ** -max(digits, 2) or 1e7 <= size < math.inf
+    estimate, se, lower, upper = (
+        f"{row[name]:.{max(digits - 1, 0)}e}" if awkward else f"{row[name]:.{digits}f}"
+        for name in _COLUMNS[:-1]
+    )
+    marks = "*" * sum(stars and row["p_value"] < limit for limit in _STARS)
+    spread = "" if np.isnan(row["se"]) else f"[{lower}, {upper}]" if intervals else f"({se})"
+    return "" if np.isnan(row["estimate"]) else estimate + marks, spread
+
+
+def _about(named: "dict[str, Fit]", criteria: bool | None) -> list[Row]:
+    fits = list(named.values())
+    rows = [
+        ["Method", *(_METHODS[fit.estimate.method] for fit in fits)],
+        ["Dyads", *(f"{fit.nobs:,.0f}" for fit in fits)],
+    ]
+    shown = [f.llf_is_maximum and (f.llf_is_known if criteria is None else criteria) for f in fits]
+    if any(shown):
+        for label, name in (("Log-likelihood", "llf"), ("AIC", "aic"), ("BIC", "bic")):
+            values = (getattr(f, name) if s else np.nan for f, s in zip(fits, shown, strict=True))
+            rows.append([label, *("" if np.isnan(value) else f"{value:,.1f}" for value in values)])
+    return rows
