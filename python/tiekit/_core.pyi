@@ -75,6 +75,16 @@ def run_contact(
     seed: int,
     runner: Runner,
 ) -> tuple[Ints, list[tuple[list[tuple[Pairs, Codes]], Floats, Ints]]]: ...
+def evolve(
+    formation: tuple[Model, Weights],
+    persistence: tuple[Model, Weights],
+    pace: tuple[list[int], int] | None,
+    histories: list[tuple[int, Codes]],
+    steps: tuple[int, int],
+    most_ties: int,
+    seed: int,
+    runner: Runner,
+) -> list[list[Codes]]: ...
 def distance_counts(
     nodes: int, directed: bool, graphs: list[Pairs], sources: list[int] | None, runner: Runner
 ) -> list[Ints]: ...

@@ -18,7 +18,7 @@ fn logistic(log_odds: f64) -> f64 {
 }
 
 /// The rate of a Poisson clock that rings at least once with the probability of these log-odds.
-fn hazard(log_odds: f64) -> f64 {
+pub fn hazard(log_odds: f64) -> f64 {
     libm::log1p(libm::exp(log_odds.min(CERTAIN)))
 }
 

@@ -3,6 +3,7 @@
 mod alias;
 mod chain;
 mod closing;
+pub mod evolution;
 mod guide;
 mod menu;
 mod mixture;

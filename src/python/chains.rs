@@ -23,6 +23,13 @@ pub struct Weights<'py> {
     barrier: Option<(Vec<PyReadonlyArray1<'py, f64>>, f64)>,
 }
 
+impl Weights<'_> {
+    pub fn of(&self, model: &Model) -> stats::Weights {
+        let censuses = self.censuses.iter().map(vector).collect();
+        stats::Weights::new(&model.kernels, tallies::dyadic_weights(&self.dyadic), censuses)
+    }
+}
+
 #[pyclass(module = "tiekit._core")]
 pub struct Chains {
     model: Arc<Model>,
@@ -83,11 +90,7 @@ impl Chains {
             tables: tables.iter().map(vector).collect(),
             least: *least,
         });
-        let (dyadic, censuses) = (
-            tallies::dyadic_weights(&weights.dyadic),
-            weights.censuses.iter().map(vector).collect(),
-        );
-        let weights = stats::Weights::new(&self.model.kernels, dyadic, censuses);
+        let weights = weights.of(&self.model);
         let target = Target { model: &self.model, weights, most_ties };
         let recording = recording(keep_ties, monitor.as_deref());
         let plan = Plan { target, barrier, tune, draws, interval, recording };

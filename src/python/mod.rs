@@ -3,6 +3,7 @@
 mod chains;
 mod contact;
 mod design;
+mod evolution;
 mod kernels;
 mod model;
 mod paths;
@@ -19,5 +20,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<design::PyDesign>()?;
     contact::register(module)?;
     module.add_function(wrap_pyfunction!(paths::distance_counts, module)?)?;
+    module.add_function(wrap_pyfunction!(evolution::evolve, module)?)?;
     Ok(())
 }

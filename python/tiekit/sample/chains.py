@@ -83,7 +83,7 @@ class Chains:
         monitor: Model | None = None,
     ) -> Sample:
         """`draws` from each chain. With `tune` the proposals first adapt, which is for warm-up."""
-        limit = self.most_ties or self._ties_that_fit()
+        limit = self.most_ties or ties_that_fit(self.model.net.n, len(self))
         weights, watched = self.model.weights(coef), monitor.core if monitor else None
         sample = Sample.of(
             *self._core.sample(
@@ -98,10 +98,11 @@ class Chains:
         """Where each chain stands."""
         return self.run(coef, 1, 0, keep_ties=True).ties
 
-    def _ties_that_fit(self) -> int:
-        if self.model.net.n**2 <= _MANY_TIES:
-            return _MANY_TIES
-        return min(memory_limit() // (200 * len(self)), _MOST_TIES)
+
+def ties_that_fit(nodes: int, chains: int) -> int:
+    if nodes**2 <= _MANY_TIES:
+        return _MANY_TIES
+    return min(memory_limit() // (200 * chains), _MOST_TIES)
 
 
 def draw_independent(

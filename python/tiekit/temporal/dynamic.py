@@ -1,13 +1,15 @@
 """`tk.simulate_dynamic`: a network's future under a temporal model."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tiekit import checks
-from tiekit.arrays import Floats, Pairs
+from tiekit import _core, checks
+from tiekit.arrays import Codes, Floats
 from tiekit.data import Network, Panel
 from tiekit.data.panel_imputation import imputed
 from tiekit.data.panel_transitions import Past, Pool, Transition
@@ -18,16 +20,18 @@ from tiekit.model.coefficients import Values, aligned
 from tiekit.model.constraints import Constraints, as_constraints
 from tiekit.model.model import Model
 from tiekit.running import Runner, Seed, child_seed, root_seed
-from tiekit.temporal.blocks import responses
-from tiekit.temporal.forecast import Forecast, Spells
+from tiekit.sample.chains import ties_that_fit
+from tiekit.temporal.blocks import FORMATION, PERSISTENCE, responses
+from tiekit.temporal.forecast import COUNTS, Forecast, History, ties_at
 from tiekit.temporal.formula import TemporalFormula
 from tiekit.temporal.plan import Rules, Stage, as_panel, as_rules
 from tiekit.temporal.statistics import statistics_of
-from tiekit.temporal.stepping import Stepper
+from tiekit.temporal.stepping import Stepper, era, outgrown
 from tiekit.terms import Formula
 from tiekit.terms.kernels import Columns
 
-_COUNTS = ["edges", "formed", "persisting", "dissolved", "mean_age"]
+_TIES_PER_BATCH = 2**19
+_LONGEST_STRETCH = 64
 
 
 def simulate_dynamic(
@@ -64,6 +68,13 @@ def simulate_dynamic(
         return process.run(values, steps, draws, keep_networks, proposals, root_seed(seed), runner)
 
 
+@dataclass(eq=False)
+class _Run:
+    history: History
+    waves: list[Network]
+    monitored: list[pd.DataFrame]
+
+
 class Process:
     """A temporal formula on fixed nodes, and the waves that it starts from."""
 
@@ -87,12 +98,16 @@ class Process:
         step = self._step(self._waves, 1)
         self.first = Stage(step, formula.terms(step, self._kept), constraints.space(step))
         self.model = Model(step, [term.columns for term in self.first.terms])
+        self._opening = self._upright(step)
 
     def _step(self, waves: list[Network], number: int) -> Transition:
         past, time = {lag: Past(waves[-lag]) for lag in self._lags}, self._time + number * self._gap
         return Transition.of(waves[-1], past, label=number, time=float(time), pool=self._pool)
 
-    def _stage(self, step: Transition) -> Stage:
+    def _stage(self, waves: list[Network], number: int) -> Stage:
+        return self._opening if number == 1 else self._upright(self._step(waves, number))
+
+    def _upright(self, step: Transition) -> Stage:
         """Diss is Persist with the other sign, and that needs no list of the ties' values."""
         terms = self._formula.terms(step, self._kept)
         upright = [replace(t, operator="Persist") if t.operator == "Diss" else t for t in terms]
@@ -112,34 +127,102 @@ class Process:
         keep = checks.choice("keep_networks", keep_networks, (False, True))
         proposals = None if proposals is None else checks.whole("proposals", proposals, 1)
         start = self._waves[-1]
-        needed = draws * (600 * steps + 24 * len(start.ties) * keep)
+        needed = draws * (100 * steps + 500 + 16 * len(start.ties) * keep)
         require_memory(needed, f"{draws:,} draws of {steps:,} steps", "Ask for fewer.")
-        opening = self._stage(self.first.step)
-        flipped = responses(self.first.terms, 1) != responses(opening.terms, 1)
+        flipped = responses(self.first.terms, PERSISTENCE) != responses(self._opening.terms, PERSISTENCE)
         stepper = Stepper(np.where(flipped & ~self.model.decays, -coef, coef), proposals)
-        counts, monitored, histories = [], [], []
+        carried = self._carried_over(coef)
+        counts, monitored, kept = [], [], []
         runner.stage("Simulating", draws * steps, "step")
-        for draw in range(draws):
-            waves, spells = list(self._waves), Spells(start.ties, keep)
-            for number in range(1, steps + 1):
-                stage = opening if number == 1 else self._stage(self._step(waves, number))
-                ties = stepper.draw(stage, child_seed(seed, draw, number))
-                counts.append(spells.advance(ties))
-                monitored += self._watch(stage.step, ties)
-                waves = [*waves[1:], start._replace(ties=ties)]
-                runner.advance(1)
-            histories += [spells] * keep
+        size = max(_TIES_PER_BATCH // (len(start.ties) + start.n), 1) if carried else 1
+        for first in range(0, draws, size):
+            runs = {
+                draw: _Run(History(start.ties, keep), list(self._waves), [])
+                for draw in range(first, min(first + size, draws))
+            }
+            for number, length in _stretches(steps, _LONGEST_STRETCH if carried else 1):
+                if carried:
+                    changes = self._evolved(carried, runs, number, length, stepper, seed, runner)
+                else:
+                    stage, own = self._stage(runs[first].waves, number), child_seed(seed, first, number)
+                    changes = [runs[first].history.changes(stepper.draw(stage, era(number), own))]
+                    runner.advance(1)
+                for run, (ended, live) in zip(runs.values(), changes, strict=True):
+                    self._record(run, number, length, ended, live)
+                    needed += 2 * ended.nbytes * keep
+                if length > 1 or number % _LONGEST_STRETCH == 0:
+                    require_memory(needed, "Keeping every tie's spell", "Pass keep_networks=False.")
+            for run in runs.values():
+                counts += run.history.counts
+                monitored += run.monitored
+                kept += [run.history] * keep
         index = pd.MultiIndex.from_product([range(draws), range(1, steps + 1)], names=["draw", "step"])
-        table = pd.DataFrame(counts, index, _COUNTS)
+        table = pd.DataFrame(np.vstack(counts), index, COUNTS).astype(dict.fromkeys(COUNTS[:-1], int))
         if monitored:
             extra = pd.concat(monitored).fillna(0.0).set_axis(index)
-            table = table.join(extra.drop(columns=_COUNTS, errors="ignore"))
-        return Forecast(start, self._time + self._gap * np.arange(steps + 1), table, histories)
+            table = table.join(extra.drop(columns=COUNTS, errors="ignore"))
+        return Forecast(start, self._time + self._gap * np.arange(steps + 1), table, kept)
 
-    def _watch(self, step: Transition, ties: Pairs) -> list[pd.DataFrame]:
-        if self._monitor is None:
+    def _carried_over(self, coef: Floats) -> list[Model]:
+        """Formation and persistence on all dyads, if the same two serve every step and ties
+        dissolve independently."""
+        blocks = self._opening.blocks
+        if (
+            self._formula.changes_with_time
+            or "Change" in self._formula.operators
+            or np.isinf(coef).any()
+            or len(blocks) == 1
+            or not blocks[PERSISTENCE].is_independent(coef)
+        ):
             return []
-        return [statistics_of(step, self._monitor.terms(step, self._kept), [ties], Runner(1))]
+        return [Model(block.net, block.terms, self.first.space) for block in blocks]
+
+    def _evolved(
+        self,
+        models: list[Model],
+        runs: dict[int, _Run],
+        number: int,
+        length: int,
+        stepper: Stepper,
+        seed: int,
+        runner: Runner,
+    ) -> list[Any]:
+        coef, pace, start = stepper.coef, None, self._waves[-1]
+        formation, persistence = ((model.core, model.weights(coef)) for model in models)
+        most = ties_that_fit(start.n, min(len(runs), runner.threads))
+        if not models[FORMATION].is_independent(coef):
+            block = self._stage(next(iter(runs.values())).waves, number).blocks[FORMATION]
+            found = stepper.pace(block, era(number), child_seed(seed, number))
+            pace = found.spans, found.sweep
+        elif start.n**2 > most and formation[0].expected_ties(formation[1].dyadic, runner) > most:
+            raise outgrown(most)
+        histories = [(draw, run.history.live) for draw, run in runs.items()]
+        steps = (number, number + length)
+        changes = _core.evolve(formation, persistence, pace, histories, steps, most, seed, runner)
+        if any(len(live) > most for _, live in changes):
+            raise outgrown(most)
+        return changes
+
+    def _record(self, run: _Run, number: int, length: int, ended: Codes, live: Codes) -> None:
+        run.history.extend(length, ended, live)
+        last, start = number + length - 1, self._waves[-1]
+        spells = np.vstack([ended, live]) if self._monitor and length > 1 else live
+        for step in range(number, last + 1) if self._monitor else [last]:
+            ties = run.history.ties if step == last else ties_at(spells, step)
+            if self._monitor:
+                seen = self._step(run.waves, step)
+                terms = self._monitor.terms(seen, self._kept)
+                run.monitored.append(statistics_of(seen, terms, [ties], Runner(1)))
+            run.waves = [*run.waves[1:], start._replace(ties=ties)]
+
+
+def _stretches(steps: int, longest: int) -> Iterator[tuple[int, int]]:
+    """The first step and the length of each stretch; none spans two eras."""
+    number = 1
+    while number <= steps:
+        length = min(longest, 4 ** (era(number) + 1) - number, steps + 1 - number)
+        yield number, length
+        number += length
 
 
 def _starting_waves(

@@ -1,59 +1,69 @@
 """Simulated futures of a network, kept as the spells of their ties."""
 
 from collections.abc import Iterator, Sequence
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
 
 from tiekit import checks
-from tiekit.arrays import Floats, Pairs
+from tiekit.arrays import Codes, Floats, Pairs
 from tiekit.data import Network, Panel
-from tiekit.data.pairs import Keys, keys_of, unpack
+from tiekit.data.pairs import among, frozen, keys_of, unpack
 from tiekit.errors import InputError
 from tiekit.memory import require_memory
 
-_BYTES_PER_SPELL = 48
+COUNTS = ["edges", "formed", "persisting", "dissolved", "mean_age"]
 
 
-class Spells:
-    """When each tie of one simulated history began and ended. Those at the start begin at 0."""
+class History:
+    """One simulated run. A spell is a row: tail, head, first step, first step without the tie.
+
+    Attributes:
+        live: The spells that last at the latest step, sorted. Those at the start begin at 0.
+        counts: For each stretch of steps, the columns of COUNTS.
+    """
 
     def __init__(self, ties: Pairs, keep: bool) -> None:
         self.step, self._keep = 0, keep
-        self._keys, self._onsets = keys_of(ties), np.zeros(len(ties), np.int32)
-        self._ended: list[tuple[Keys, np.ndarray, np.ndarray]] = []
-        self._count, self._checked = 0, 2**20
-
-    def advance(self, ties: Pairs) -> tuple[int, int, int, int, float]:
-        """Take the next step's ties. Returns how many there are, how many formed, persisted and
-        dissolved, and their mean age."""
-        self.step += 1
-        keys = keys_of(ties)
-        places = keys.searchsorted(self._keys)
-        lasting = keys.take(places, mode="clip") == self._keys if len(keys) else places < 0
-        kept, before = int(np.count_nonzero(lasting)), len(self._keys)
-        if self._keep:
-            ended = np.flatnonzero(~lasting)
-            self._ended.append((self._keys[ended], self._onsets[ended], np.full(len(ended), self.step, np.int32)))
-            self._count += len(ended)
-            if self._count > self._checked:
-                self._checked *= 2
-                require_memory(_BYTES_PER_SPELL * self._count, "Keeping every tie's spell", "Pass keep_networks=False.")
-        onsets = np.full(len(keys), self.step, np.int32)
-        onsets[places[lasting]] = self._onsets[lasting]
-        self._keys, self._onsets = keys, onsets
-        age = self.step + 1 - float(onsets.mean()) if len(keys) else np.nan
-        return len(keys), len(keys) - kept, kept, before - kept, age
+        self.live: Codes = np.hstack([ties, np.full((len(ties), 2), (0, 1), np.uint32)])
+        self.counts: list[Floats] = []
+        self._ended: list[Codes] = []
 
     @property
     def ties(self) -> Pairs:
-        return unpack(self._keys)
+        return frozen(np.ascontiguousarray(self.live[:, :2]))
 
-    def all(self) -> list[np.ndarray]:
-        """Each spell's dyad, its first step, and the first step without it."""
-        unfinished = (self._keys, self._onsets, np.full(len(self._keys), self.step + 1, np.int32))
-        return [np.concatenate(parts) for parts in zip(*self._ended, unfinished, strict=True)]
+    def changes(self, ties: Pairs) -> tuple[Codes, Codes]:
+        """The spells that end and those that last, if these are the next step's ties."""
+        step, keys, old = self.step + 1, keys_of(ties), keys_of(self.live)
+        lasting = among(old, keys)
+        live = np.hstack([ties, np.full((len(ties), 2), (step, step + 1), np.uint32)])
+        live[keys.searchsorted(old[lasting]), 2] = self.live[lasting, 2]
+        return self.live.compress(~lasting, axis=0), live
+
+    def extend(self, steps: int, ended: Codes, live: Codes) -> None:
+        first, last = self.step + 1, self.step + steps
+
+        def by_step(when: Any, weights: Any = None) -> Floats:
+            return np.bincount(np.maximum(when, first - 1) - (first - 1), weights, steps + 1)[1:]
+
+        formed = by_step(ended[:, 2]) + by_step(live[:, 2])
+        dissolved, numbers = by_step(ended[:, 3]), np.arange(first, last + 1)
+        edges = len(self.live) + np.cumsum(formed - dissolved)
+        onsets = self.live[:, 2].sum() + np.cumsum(formed * numbers - by_step(ended[:, 3], ended[:, 2]))
+        age = numbers + 1 - onsets / np.where(edges > 0, edges, np.nan)
+        self.counts.append(np.column_stack([edges, formed, edges - formed, dissolved, age]))
+        self.step, self.live = last, live
+        self._ended += [ended] * self._keep
+
+    def spells(self) -> Codes:
+        return np.vstack([*self._ended, self.live])
+
+
+def ties_at(spells: Codes, step: int) -> Pairs:
+    lasting = spells.compress((spells[:, 2] <= step) & (step < spells[:, 3]), axis=0)
+    return unpack(np.sort(keys_of(lasting)))
 
 
 class Forecast(Sequence[Network]):
@@ -66,20 +76,21 @@ class Forecast(Sequence[Network]):
     """
 
     def __init__(
-        self, start: Network, times: Floats, statistics: pd.DataFrame, spells: list[Spells]
+        self, start: Network, times: Floats, statistics: pd.DataFrame, histories: list[History]
     ) -> None:
-        self.start, self.times, self.statistics, self._spells = start, times, statistics, spells
+        self.start, self.times, self.statistics, self._histories = start, times, statistics, histories
 
     def __len__(self) -> int:
         return len(self.statistics) // (len(self.times) - 1)
 
-    def _kept(self) -> list[Spells]:
-        if not self._spells:
+    def _kept(self) -> list[History]:
+        if not self._histories:
             raise InputError("The networks were not kept. Simulate with keep_networks=True.")
-        return self._spells
+        return self._histories
 
     def _draw(self, draw: int) -> list[np.ndarray]:
-        return self._kept()[checks.whole("draw", draw, -len(self), len(self) - 1)].all()
+        spells = self._kept()[checks.whole("draw", draw, -len(self), len(self) - 1)].spells()
+        return [keys_of(spells), *spells[:, 2:].T.astype(np.int64)]
 
     @overload
     def __getitem__(self, index: int) -> Network: ...
@@ -87,7 +98,7 @@ class Forecast(Sequence[Network]):
     def __getitem__(self, index: slice) -> list[Network]: ...
     def __getitem__(self, index: int | slice) -> Network | list[Network]:
         if isinstance(index, slice):
-            return [self.start.with_ties(spells.ties) for spells in self._kept()[index]]
+            return [self.start.with_ties(run.ties) for run in self._kept()[index]]
         return self.start.with_ties(self._kept()[index].ties)
 
     def __iter__(self) -> Iterator[Network]:
@@ -110,7 +121,7 @@ class Forecast(Sequence[Network]):
         the start, step 0, and right_censored if it is there at the last step."""
         keys, onsets, ends = self._draw(draw)
         order = np.lexsort((keys, onsets))
-        onsets, ends = onsets[order].astype(np.int64), ends[order].astype(np.int64)
+        onsets, ends = onsets[order], ends[order]
         return self.start.pair_table(unpack(keys[order])).assign(
             onset=onsets,
             terminus=ends,

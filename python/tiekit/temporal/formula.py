@@ -87,6 +87,11 @@ class TemporalFormula:
         return bool(self.lags) or self.operators != {"Cross"}
 
     @property
+    def changes_with_time(self) -> bool:
+        """Whether any term's own values differ from step to step."""
+        return bool(self._changing)
+
+    @property
     def all_lags(self) -> list[int]:
         return sorted({1}.union(*self.lags.values()))
 

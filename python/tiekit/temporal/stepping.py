@@ -19,6 +19,7 @@ from tiekit.temporal.plan import Stage
 # The shares of a measured interval that a step runs for; proposals are retuned before each. Two
 # intervals leave under a thousandth of the start's distance from equilibrium.
 _SPANS = (0.4, 1.6)
+_FEW_TIES = 64
 
 
 def obeying(block: Model, coef: Floats) -> Model:
@@ -32,60 +33,75 @@ def obeying(block: Model, coef: Floats) -> Model:
     return limited(block, coef)
 
 
-@dataclass
-class _Pace:
-    """The proposals between independent draws of a chain with `sweep` free ties."""
+def outgrown(limit: int) -> DegeneracyError:
+    return DegeneracyError(
+        f"The simulated network grew past {limit:,} ties, which is all that fits in memory. Lower "
+        "the coefficients of formation, or of terms that reward closure or stars."
+    )
 
-    interval: int
+
+@dataclass(frozen=True)
+class Pace:
+    """How long a step's chain runs, if it has about `sweep` free ties: a span after each retuning."""
+
+    spans: list[int]
     sweep: int
-    uses: int = 1
+
+    @classmethod
+    def measured(cls, chain: Chains, coef: Floats) -> "Pace":
+        """From a chain, which is left at equilibrium."""
+        try:
+            interval = settle(chain, coef).interval
+        except Outgrown as limit:
+            raise outgrown(limit.args[0]) from None
+        return cls([round(interval * share) for share in _SPANS], chain.sweep)
+
+    @classmethod
+    def fixed(cls, proposals: int) -> "Pace":
+        first = round(proposals * _SPANS[0] / sum(_SPANS))
+        return cls([first, proposals - first], 2**53)
+
+
+def era(number: int) -> int:
+    """Mixing is measured afresh at steps 1, 4, 16, ..., since the network may have changed."""
+    return (number.bit_length() - 1) // 2
 
 
 class Stepper:
-    """Draws one outcome after another. Dyad-independent blocks are drawn exactly.
-
-    The others run for as long as their measured mixing asks, however large the network. It is
-    measured again whenever the network or the number of steps taken has grown severalfold.
-    """
+    """Draws the outcomes of transitions. Dyad-independent blocks are drawn exactly, and the others
+    run for as long as their measured mixing asks, however large the network."""
 
     def __init__(self, coef: Floats, proposals: int | None = None) -> None:
         self.coef, self._proposals = coef, proposals
-        self._paces: dict[Hashable, _Pace] = {}
+        self._paces: dict[Hashable, Pace] = {}
         self._runner = Runner(1)
 
-    def draw(self, stage: Stage, seed: int, kind: Hashable = None) -> Pairs:
-        """Steps of one `kind` are taken to mix alike."""
+    def pace(self, block: Model, kind: Hashable, seed: int) -> Pace:
+        """Blocks of one `kind` and size are taken to mix alike."""
+        if self._proposals is not None:
+            return Pace.fixed(self._proposals)
+        key = (kind, (len(block.net.ties) + _FEW_TIES).bit_length())
+        if key not in self._paces:
+            chain = Chains.start(block, child_seed(seed, 0), self._runner)
+            self._paces[key] = Pace.measured(chain, self.coef)
+        return self._paces[key]
+
+    def draw(self, stage: Stage, kind: Hashable, seed: int) -> Pairs:
         graphs = []
         for side, whole in enumerate(stage.blocks):
             block, own = obeying(whole, self.coef), child_seed(seed, side)
             if block.is_independent(self.coef):
                 graphs += draw_independent(block, self.coef, 1, own, self._runner, True).ties
-                continue
-            size = len(stage.step.before).bit_length()
-            try:
-                graphs.append(self._run(Chains.start(block, own, self._runner), (kind, side, size)))
-            except Outgrown as limit:
-                raise DegeneracyError(
-                    f"The simulated network grew past {limit.args[0]:,} ties, which is all that "
-                    "fits in memory. Lower the coefficients of terms that reward closure or stars."
-                ) from None
+            else:
+                graphs.append(self._run(block, self.pace(block, (kind, side), own), own))
         return outcome(stage.step, graphs)
 
-    def _run(self, chain: Chains, key: Hashable) -> Pairs:
-        pace = self._paces.get(key)
-        if self._proposals is not None:
-            lengths = [self._proposals * span / sum(_SPANS) for span in _SPANS]
-        elif pace is None or _is_power_of_four(pace.uses):
-            interval = settle(chain, self.coef).interval
-            self._paces[key] = _Pace(interval, chain.sweep, pace.uses + 1 if pace else 2)
-            return chain.ties(self.coef)[0]
-        else:
-            pace.uses += 1
-            lengths = [pace.interval * span for span in _SPANS]
-        chain.run(self.coef, 1, round(lengths[0]), tune=True)
-        growth = max(chain.sweep / pace.sweep, 1.0) if pace else 1.0
-        return chain.run(self.coef, 1, round(lengths[1] * growth), tune=True, keep_ties=True).ties[0]
-
-
-def _is_power_of_four(count: int) -> bool:
-    return count.bit_count() == 1 and count.bit_length() % 2 == 1
+    def _run(self, block: Model, pace: Pace, seed: int) -> Pairs:
+        chain = Chains.start(block, seed, self._runner)
+        try:
+            for span in pace.spans:
+                length = round(span * max(chain.sweep / pace.sweep, 1))
+                sample = chain.run(self.coef, 1, length, tune=True, keep_ties=True)
+        except Outgrown as limit:
+            raise outgrown(limit.args[0]) from None
+        return sample.ties[0]
