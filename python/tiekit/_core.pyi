@@ -56,6 +56,7 @@ class Chains:
         interval: int,
         keep_ties: bool,
         monitor: Model | None,
+        only_free: bool,
         runner: Runner,
     ) -> _Records: ...
 

@@ -78,6 +78,8 @@ pub struct Plan<'a> {
     /// Proposals before each draw.
     pub interval: u64,
     pub recording: Recording<'a>,
+    /// Whether frozen ties are left out of the ties that are kept or monitored.
+    pub only_free: bool,
 }
 
 impl Chain {
@@ -90,11 +92,13 @@ impl Chain {
                 None => self.advance(&plan.target, plan.interval, control)?,
                 Some(barrier) => self.advance_within(barrier, plan, control)?,
             }
-            plan.recording.record(
-                self.state.tally(&plan.target.model.kernels),
-                self.state.graph.pairs(),
-                control,
-            )
+            let (graph, tally) = (&self.state.graph, self.state.tally(&plan.target.model.kernels));
+            let first = if plan.only_free { self.picker.frozen_ties } else { 0 };
+            let ties = (first..graph.tie_count()).map(|tie| graph.pair(tie));
+            Ok(Record {
+                tie_count: graph.tie_count(),
+                ..plan.recording.record(tally, ties, control)?
+            })
         };
         (0..plan.draws).map(draw).collect()
     }

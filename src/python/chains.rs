@@ -84,6 +84,7 @@ impl Chains {
         interval: u64,
         keep_ties: bool,
         monitor: Option<PyRef<'py, PyModel>>,
+        only_free: bool,
         runner: Runner<'py>,
     ) -> PyResult<Records<'py>> {
         let barrier = weights.barrier.as_ref().map(|(tables, least)| Barrier {
@@ -93,7 +94,7 @@ impl Chains {
         let weights = weights.of(&self.model);
         let target = Target { model: &self.model, weights, most_ties };
         let recording = recording(keep_ties, monitor.as_deref());
-        let plan = Plan { target, barrier, tune, draws, interval, recording };
+        let plan = Plan { target, barrier, tune, draws, interval, recording, only_free };
         let chains = &mut self.chains;
         let records = runner.run(|control| {
             chains

@@ -81,22 +81,24 @@ class Chains:
         tune: bool = False,
         keep_ties: bool = False,
         monitor: Model | None = None,
+        only_free: bool = False,
     ) -> Sample:
-        """`draws` from each chain. With `tune` the proposals first adapt, which is for warm-up."""
+        """`draws` from each chain. With `tune` the proposals first adapt, which is for warm-up.
+        With `only_free`, frozen ties are neither kept nor monitored."""
         limit = self.most_ties or ties_that_fit(self.model.net.n, len(self))
         weights, watched = self.model.weights(coef), monitor.core if monitor else None
         sample = Sample.of(
             *self._core.sample(
-                weights, limit, tune, draws, interval, keep_ties, watched, self.runner
+                weights, limit, tune, draws, interval, keep_ties, watched, only_free, self.runner
             )
         )
         if sample.tie_counts.max(initial=0) > limit:
             raise Outgrown(limit)
         return sample
 
-    def ties(self, coef: Floats) -> list[Pairs]:
+    def ties(self, coef: Floats, only_free: bool = False) -> list[Pairs]:
         """Where each chain stands."""
-        return self.run(coef, 1, 0, keep_ties=True).ties
+        return self.run(coef, 1, 0, keep_ties=True, only_free=only_free).ties
 
 
 def ties_that_fit(nodes: int, chains: int) -> int:

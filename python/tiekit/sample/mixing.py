@@ -57,23 +57,23 @@ def settle(chain: Chains, coef: Floats) -> Mixing:
     model, spent = chain.model, 0
     records, times_needed = (48, 6) if chain.is_large else (256, 40)
     step = max(2, chain.sweep * times_needed // records)
-    start = chain.ties(coef)[0]
+    start = chain.ties(coef, only_free=True)[0]
     # A start far from equilibrium needs proposals retuned as the chain travels.
     for _ in range(8):
         chain.run(coef, 1, chain.sweep, tune=True)
         spent += chain.sweep
     while spent < _MOST_PROPOSALS + _MOST_SWEEPS * chain.sweep:
         step = max(step, chain.sweep * times_needed // records)
-        recent = chain.ties(coef)[0]
+        recent = chain.ties(coef, only_free=True)[0]
         overlaps = _overlap_model(model, [start, recent])
-        sample = chain.run(coef, records, step, tune=True, monitor=overlaps)
+        sample = chain.run(coef, records, step, tune=True, monitor=overlaps, only_free=True)
         spent += records * step
         with_recent = overlaps.scores(sample.monitored)[:, 1]
         times = autocorrelation_time(_watched(model, coef, sample, overlaps)[None])
         turnover = _turnover(with_recent, len(recent))
         if times.max() * times_needed <= records and turnover * times_needed <= 4 * records:
             interval = int(step * max(TIMES_APART * times.max(), turnover))
-            if (with_recent == len(recent)).all() and (sample.tie_counts == len(recent)).all():
+            if (with_recent == len(recent)).all() and not np.ptp(sample.tie_counts):
                 if spent >= _PROPOSALS_IF_STILL:
                     return Mixing(spent, chain.sweep)
             else:
@@ -81,7 +81,7 @@ def settle(chain: Chains, coef: Floats) -> Mixing:
                 if draws < records:
                     return Mixing(spent, interval)
                 spent += draws * interval
-                sample = chain.run(coef, draws, interval, monitor=overlaps)
+                sample = chain.run(coef, draws, interval, monitor=overlaps, only_free=True)
                 if not excess_time(_watched(model, coef, sample, overlaps)):
                     return Mixing(spent, interval)
         step *= 2
