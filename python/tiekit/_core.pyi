@@ -70,8 +70,7 @@ class Design:
     def rows_of(self, pairs: Pairs, runner: Runner) -> _Rows: ...
 
 def run_contact(
-    cells: list[tuple[Sequence[Process], int]],
-    replications: tuple[int, int],
+    cells: list[tuple[Sequence[Process], int, tuple[int, int]]],
     plan: Plan,
     seed: int,
     runner: Runner,

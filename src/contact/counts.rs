@@ -1,6 +1,6 @@
 //! The statistics that the paper follows, straight from a list of ties.
 
-use super::{Meter, Pair};
+use super::{Meter, Pair, pages};
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -22,7 +22,7 @@ struct Vertex {
 
 impl Counts {
     pub(super) fn of(n: u32, pairs: &[Pair], meter: &mut Meter) -> Result<Self> {
-        let mut vertices = vec![Vertex::default(); n as usize];
+        let mut vertices = pages::filled(Vertex::default(), n as usize);
         for &[low, high] in pairs {
             vertices[high as usize].degree += 1;
             vertices[low as usize].end += 1;
@@ -37,14 +37,14 @@ impl Counts {
             (vertex.start, vertex.end) = (filled, filled);
         }
         // Most ties of a sparse graph have ends whose signatures show that they share no one.
-        let mut higher = vec![0; pairs.len()];
+        let mut higher = pages::filled(0, pairs.len());
         for &[low, high] in pairs {
             let vertex = &mut vertices[low as usize];
             vertex.start -= 1;
             higher[vertex.start] = high;
             meter.tick(1)?;
         }
-        let (mut triangles, mut marks) = (0, vec![u32::MAX; n as usize]);
+        let (mut triangles, mut marks) = (0, pages::filled(u32::MAX, n as usize));
         for (low, vertex) in (0..n).zip(&vertices) {
             let neighbours = &higher[vertex.start..vertex.end];
             for &neighbour in neighbours {

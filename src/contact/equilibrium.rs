@@ -16,12 +16,14 @@ use super::clock::{Stretch, wait};
 use super::events::{Pace, Rule, State};
 use super::foci::Foci;
 use super::ties::{PairSet, Ties};
-use super::{Meter, Process, pair, two_below};
+use super::{Meter, Process, pages, pair, two_below};
 use crate::error::{Result, require};
 use crate::random::{Draw, Rng};
 
 /// The measured cost of a move in the event loop, relative to a candidate before it.
 const MOVE_COST: f64 = 0.15;
+/// Likewise in a random walk, whose candidates are dearer.
+const STEP_COST: f64 = 0.04;
 /// Likewise for the loop's overhead in one lifetime.
 const LOOP_COST: f64 = 8.0;
 
@@ -29,7 +31,8 @@ const LOOP_COST: f64 = 8.0;
 pub fn best_switch(process: &Process) -> f64 {
     let moves = f64::from(process.n) * process.migration / process.dissolution;
     let candidates = process.pairs() * process.formation / process.dissolution;
-    ((MOVE_COST * moves + LOOP_COST) / candidates).min(1.0)
+    let move_cost = if process.walk.is_some() { STEP_COST } else { MOVE_COST };
+    ((move_cost * moves + LOOP_COST) / candidates).min(1.0)
 }
 
 pub fn draw<S: PairSet>(
@@ -64,14 +67,28 @@ struct Sighting {
 
 impl Sighting {
     #[inline(always)]
-    fn focus_at(&mut self, time: f64, foci: u32, mean_stay: f64, rng: &mut Rng) -> u32 {
-        let fresh = Sighting {
-            focus: rng.below(foci as usize) as u32,
-            leaves: time + wait(rng) * mean_stay,
-        };
-        let moved = time >= self.leaves;
-        *self = std::hint::select_unpredictable(moved, fresh, *self);
-        self.focus
+    fn focus_at(&mut self, time: f64, process: &Process, mean_stay: f64, rng: &mut Rng) -> u32 {
+        let focus = self.peek(time, process, rng);
+        let next = time + wait(rng) * mean_stay;
+        let leaves = std::hint::select_unpredictable(time >= self.leaves, next, self.leaves);
+        *self = Sighting { focus, leaves };
+        focus
+    }
+
+    /// The focus at a later time, which the sighting does not remember.
+    #[inline(always)]
+    fn peek(&self, time: f64, process: &Process, rng: &mut Rng) -> u32 {
+        match &process.walk {
+            Some(lattice) if time >= self.leaves && self.leaves.is_finite() => {
+                let first =
+                    lattice.step(self.focus, rng.below(lattice.directions() as usize) as u32);
+                lattice.wander(first, process.migration * (time - self.leaves), rng)
+            }
+            _ => {
+                let fresh = rng.below(process.foci as usize) as u32;
+                std::hint::select_unpredictable(time >= self.leaves, fresh, self.focus)
+            }
+        }
     }
 }
 
@@ -83,11 +100,11 @@ fn distant_past<S: PairSet>(
     rng: &mut Rng,
     meter: &mut Meter,
 ) -> Result<Vec<u32>> {
-    let (n, foci, mean_stay) = (process.n, process.foci, process.migration.recip());
-    let mut seen = vec![Sighting { focus: 0, leaves: f64::NEG_INFINITY }; n as usize];
+    let (n, mean_stay) = (process.n, process.migration.recip());
+    let mut seen = pages::filled(Sighting { focus: 0, leaves: f64::NEG_INFINITY }, n as usize);
     let mut together = |[a, b]: [u32; 2], time: f64, rng: &mut Rng| {
-        let focus = seen[a as usize].focus_at(time, foci, mean_stay, rng);
-        focus == seen[b as usize].focus_at(time, foci, mean_stay, rng)
+        let focus = seen[a as usize].focus_at(time, process, mean_stay, rng);
+        focus == seen[b as usize].focus_at(time, process, mean_stay, rng)
     };
     let visit_after = |time: f64, ties: &Ties<S>, rng: &mut Rng| match ties.count() {
         0 => f64::INFINITY,
@@ -116,11 +133,7 @@ fn distant_past<S: PairSet>(
         }
         meter.tick(1)?;
     };
-    let last_focus = |sighting: &Sighting| {
-        let fresh = rng.below(foci as usize) as u32;
-        std::hint::select_unpredictable(end >= sighting.leaves, fresh, sighting.focus)
-    };
-    Ok(seen.iter().map(last_focus).collect())
+    Ok(seen.iter().map(|sighting| sighting.peek(end, process, rng)).collect())
 }
 
 /// Contacts form ties at the rate f w, and visits end ties within a focus at the rate f (1 - w).

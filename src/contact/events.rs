@@ -10,7 +10,8 @@ use super::clock::Stretch;
 use super::foci::Foci;
 use super::forward::Change;
 use super::ties::{PairSet, Ties};
-use super::{Meter, Process, two_below};
+use super::warm::{self, Warmer};
+use super::{Lattice, Meter, Pair, Process, picks};
 use crate::error::{Result, require};
 use crate::random::Rng;
 
@@ -51,12 +52,36 @@ pub struct State<S> {
 }
 
 /// The proposal rates of a stretch.
-struct Menu {
-    n: u32,
+pub struct Menu<'a> {
+    pub n: u32,
     foci: u32,
+    walk: Option<&'a Lattice>,
     /// A random word below the first is a move; else below the second, a contact; else a visit.
-    thresholds: [u64; 2],
+    pub thresholds: [u64; 2],
     most_ties: u32,
+}
+
+impl Menu<'_> {
+    /// Who moves, and where to.
+    #[inline(always)]
+    pub fn migration(&self, word: u64, foci: &Foci) -> (u32, u32) {
+        let Some(lattice) = self.walk else { return picks(word, self.n, self.foci) };
+        let (vertex, direction) = picks(word, self.n, lattice.directions());
+        (vertex, lattice.step(foci.of(vertex), direction))
+    }
+
+    /// A pair, and whether they meet.
+    #[inline(always)]
+    pub fn contact(&self, word: u64, foci: &Foci) -> (Pair, bool) {
+        let (vertex, skip) = picks(word, self.n, foci.other_seats());
+        foci.propose(vertex, skip)
+    }
+
+    /// A place in the list of ties.
+    #[inline(always)]
+    pub fn visit(&self, word: u64) -> usize {
+        picks(word, self.most_ties, 1).0 as usize
+    }
 }
 
 /// The event that broke a bound.
@@ -75,12 +100,14 @@ impl<S: PairSet> State<S> {
         meter: &mut Meter,
     ) -> Result<()> {
         let mut since_reseated = 0;
+        let mut warmer = (process.n >= warm::FEWEST_VERTICES).then(Warmer::default);
+        let most_events = if warmer.is_some() { warm::EVENTS } else { MOST_EVENTS_PER_STRETCH };
         while now < horizon {
-            if since_reseated > 16 * self.foci.cells() {
+            if since_reseated > 8 * self.foci.cells() {
                 self.foci.reseat(meter)?;
                 since_reseated = 0;
             }
-            let most_ties = self.ties.count() + self.ties.count().isqrt() + 2;
+            let most_ties = self.ties.count() + self.ties.count().isqrt() + 5;
             require(most_ties < u32::MAX as usize, "there are too many ties; lower n")?;
             self.ties.reserve(most_ties);
             let pace = rule.pace(now, horizon, self.foci.proposals());
@@ -88,18 +115,25 @@ impl<S: PairSet> State<S> {
             let moves_and_contacts = moves + pace.contact * self.foci.proposals();
             let rate = moves_and_contacts + pace.visit * most_ties as f64;
             // The bounds are set afresh for each stretch, and a small system soon drifts from them.
-            let events = (256 + 4 * most_ties).min(MOST_EVENTS_PER_STRETCH) as f64;
-            let end = pace
-                .end
-                .min(now + events / (rate - moves))
-                .min(now + MOST_EVENTS_PER_STRETCH as f64 / rate);
+            let events = (256 + 4 * most_ties).min(most_events) as f64;
+            let end =
+                pace.end.min(now + events / (rate - moves)).min(now + most_events as f64 / rate);
             require(end > now, "the rates are too high for so long a time; rescale them")?;
             let thresholds =
                 [moves, moves_and_contacts].map(|part| (part / rate * u64::MAX as f64) as u64);
-            let menu =
-                Menu { n: process.n, foci: process.foci, thresholds, most_ties: most_ties as u32 };
+            let menu = Menu {
+                n: process.n,
+                foci: process.foci,
+                walk: process.walk.as_ref(),
+                thresholds,
+                most_ties: most_ties as u32,
+            };
 
             let mut stretch = Stretch::poisson(now, end, rate, rng);
+            if let Some(warmer) = &mut warmer {
+                warmer.warm(self, &menu, stretch.events, rng.clone());
+            }
+            let play = if menu.walk.is_some() { play::<S, _, true> } else { play::<S, _, false> };
             let broken = play(&mut self.foci, &mut self.ties, rule, &menu, &mut stretch, rng);
             if let Some(Break::Crowd(_)) = broken {
                 self.foci.widen(meter)?;
@@ -120,14 +154,15 @@ impl<S: PairSet> State<S> {
 }
 
 #[inline(never)]
-fn play<S: PairSet>(
+fn play<S: PairSet, R: Rule, const WALK: bool>(
     foci: &mut Foci,
     ties: &mut Ties<S>,
-    rule: &mut impl Rule,
+    rule: &mut R,
     menu: &Menu,
     stretch: &mut Stretch,
     stream: &mut Rng,
 ) -> Option<Break> {
+    let menu = Menu { walk: menu.walk.filter(|_| WALK), ..*menu };
     // A local generator stays in registers.
     let mut rng = stream.clone();
     let (mut event, last) = (0, stretch.events);
@@ -144,7 +179,7 @@ fn play<S: PairSet>(
             if word >= menu.thresholds[0] {
                 break word;
             }
-            let (vertex, to) = picks(word, menu.n, menu.foci);
+            let (vertex, to) = menu.migration(word, foci);
             let from = foci.of(vertex);
             rule.note(from != to, event, || Change::Migration { vertex, from, to });
             if foci.relocate(vertex, to) {
@@ -152,15 +187,14 @@ fn play<S: PairSet>(
             }
         };
         if word < menu.thresholds[1] {
-            let (vertex, skip) = picks(word, menu.n, foci.other_seats());
-            let (pair, met) = foci.propose(vertex, skip);
+            let (pair, met) = menu.contact(word, foci);
             let formed = ties.add_if(rule.forms(met, event, stretch), pair);
-            rule.note(formed, event, || Change::Formation { pair, focus: foci.of(vertex) });
+            rule.note(formed, event, || Change::Formation { pair, focus: foci.of(pair[0]) });
             if ties.count() > menu.most_ties as usize {
                 break Some(Break::Ties(event));
             }
         } else {
-            let index = picks(word, menu.most_ties, 1).0 as usize;
+            let index = menu.visit(word);
             let (pair, tied) = ties.get(index);
             let ended = rule.ends(tied, || foci.of(pair[0]) == foci.of(pair[1]), event, stretch);
             ties.remove_if(ended, index);
@@ -169,11 +203,4 @@ fn play<S: PairSet>(
     };
     *stream = rng;
     broken
-}
-
-/// Two uniform integers from the word that chose the kind of event. Multiples of the golden ratio
-/// spread any range of words evenly over all of them.
-#[inline(always)]
-fn picks(word: u64, first: u32, second: u32) -> (u32, u32) {
-    two_below(word.wrapping_mul(0x9E37_79B9_7F4A_7C15), first, second)
 }

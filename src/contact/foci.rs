@@ -1,6 +1,6 @@
 //! Who is in which focus, arranged so that a move and a random contact take constant time.
 
-use super::{Meter, Pair, pair};
+use super::{Meter, Pair, pages, pair};
 use crate::error::{Result, require};
 
 /// A free seat holds the cell of the next free one, and a taken seat its vertex plus this.
@@ -34,8 +34,10 @@ pub struct Foci {
 impl Foci {
     pub fn new(assignment: &[u32], foci: u32, meter: &mut Meter) -> Result<Self> {
         let room_mask = (assignment.len().next_power_of_two() - 1) as u32;
+        let mut places = pages::with_capacity(assignment.len());
+        places.extend(assignment.iter().map(|&focus| Place { focus, row: 0, seat: 0 }));
         let mut result = Foci {
-            places: assignment.iter().map(|&focus| Place { focus, row: 0, seat: 0 }).collect(),
+            places,
             rows: Vec::new(),
             stride: 0,
             rooms: (foci - 1).min(room_mask) + 1,
@@ -64,7 +66,9 @@ impl Foci {
         )?;
         self.stride = stride;
         self.rows.clear();
-        self.rows.reserve_exact((self.rooms * stride) as usize);
+        if self.rows.capacity() < (self.rooms * stride) as usize {
+            self.rows = pages::with_capacity((self.rooms * stride) as usize);
+        }
         for size in sizes {
             let row = self.rows.len() as u32;
             self.rows.push(row + size + 1);
@@ -98,13 +102,33 @@ impl Foci {
     #[inline(always)]
     pub fn relocate(&mut self, vertex: u32, focus: u32) -> bool {
         let old = self.places[vertex as usize];
-        let row = (focus & self.room_mask) * self.stride;
+        let row = self.row(focus);
         self.rows[old.seat as usize] =
             std::mem::replace(&mut self.rows[old.row as usize], old.seat);
         let seat = self.rows[row as usize];
         self.rows[row as usize] = std::mem::replace(&mut self.rows[seat as usize], TAKEN | vertex);
         self.places[vertex as usize] = Place { focus, row, seat };
         seat - row > self.last_seat
+    }
+
+    /// Reads the cells that `relocate` needs first.
+    #[inline(always)]
+    pub fn read_rooms(&self, vertex: u32, focus: u32) -> u32 {
+        let old = self.places[vertex as usize];
+        self.rows[old.seat as usize]
+            ^ self.rows[old.row as usize]
+            ^ self.rows[self.row(focus) as usize]
+    }
+
+    /// Reads the cell that `relocate` needs last.
+    #[inline(always)]
+    pub fn read_free_seat(&self, focus: u32) -> u32 {
+        self.rows[self.rows[self.row(focus) as usize] as usize]
+    }
+
+    #[inline(always)]
+    fn row(&self, focus: u32) -> u32 {
+        (focus & self.room_mask) * self.stride
     }
 
     /// Takes one more seat into use, and keeps a spare one beyond it.

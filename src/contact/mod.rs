@@ -7,13 +7,17 @@ mod equilibrium;
 mod events;
 mod foci;
 mod forward;
+mod lattice;
+mod pages;
 mod study;
 #[cfg(test)]
 mod tests;
 mod ties;
+mod warm;
 
 pub use counts::Counts;
 pub use forward::{Change, Entry};
+pub use lattice::Lattice;
 pub use study::{Cell, Keep, Outcome, Record, Snapshot, Start, Study};
 
 use crate::error::{Result, require};
@@ -31,14 +35,18 @@ pub struct Process {
     pub formation: f64,
     /// The rate per tie.
     pub dissolution: f64,
-    /// The rate per vertex of moving to a uniform focus, which may be its own.
+    /// The rate per vertex of moving to a uniform focus, which may be its own, or else of a step.
     pub migration: f64,
+    /// If given, foci are its voxels and a move is a step to a neighbouring one.
+    pub walk: Option<Lattice>,
 }
 
 impl Process {
     fn check(&self) -> Result<()> {
         require(self.n > 0 && self.foci > 0, "there must be a vertex and a focus")?;
         require(self.n <= foci::MOST_VERTICES, "there are too many vertices")?;
+        let filled = self.walk.is_none_or(|lattice| lattice.voxels() == self.foci);
+        require(filled, "the lattice must have a voxel for each focus")?;
         let rates = [self.formation, self.dissolution, self.migration];
         let usable = rates.iter().all(|rate| rate.is_finite() && *rate >= 0.0);
         require(usable, "rates must be finite and not negative")
@@ -66,6 +74,13 @@ fn pair(a: u32, b: u32) -> Pair {
 fn two_below(word: u64, first: u32, second: u32) -> (u32, u32) {
     let wide = u128::from(word) * u128::from(first);
     ((wide >> 64) as u32, ((u128::from(wide as u64) * u128::from(second)) >> 64) as u32)
+}
+
+/// Two uniform integers from the word that chose the kind of event. Multiples of the golden ratio
+/// spread any range of words evenly over all of them.
+#[inline(always)]
+fn picks(word: u64, first: u32, second: u32) -> (u32, u32) {
+    two_below(word.wrapping_mul(0x9E37_79B9_7F4A_7C15), first, second)
 }
 
 /// One replication's share of the progress bar, which it fills as it goes.

@@ -20,6 +20,7 @@ pub struct Cell {
     pub variants: Vec<(f64, Process)>,
     /// What one replication adds to the progress bar: roughly its number of events.
     pub cost: u64,
+    pub replications: Range<u64>,
 }
 
 pub enum Start {
@@ -40,7 +41,6 @@ pub struct Keep {
 /// An equilibrium draw is an equilibrium start observed at time zero.
 pub struct Study {
     pub cells: Vec<Cell>,
-    pub replications: Range<u64>,
     pub start: Start,
     /// When to observe, in increasing order.
     pub times: Vec<f64>,
@@ -75,7 +75,8 @@ impl Cell {
         let (weight, process) = self.variants[0];
         let [w, f, l, m] =
             [weight, process.formation, process.dissolution, process.migration].map(f64::to_bits);
-        stream(seed, &[process.n.into(), process.foci.into(), w, f, l, m, replication])
+        let shape = process.walk.map_or(0, |lattice| lattice.shape());
+        stream(seed, &[process.n.into(), process.foci.into(), shape, w, f, l, m, replication])
     }
 
     fn choose(&self, rng: &mut Rng) -> &Process {
@@ -91,12 +92,18 @@ impl Cell {
 impl Study {
     pub fn run(&self, control: &Control) -> Result<Outcome> {
         self.check()?;
-        let per_cell = self.replications.clone().count();
-        let mut rows = vec![Default::default(); self.cells.len() * per_cell * self.times.len()];
+        let mut total = 0;
+        let count = |cell: &Cell| {
+            total += cell.replications.clone().count();
+            total
+        };
+        let ends: Vec<usize> = self.cells.iter().map(count).collect();
+        let mut rows = vec![Default::default(); total * self.times.len()];
         let run = |(task, rows): (usize, &mut [(u32, Counts)])| {
-            let cell = &self.cells[task / per_cell];
+            let index = ends.partition_point(|&end| end <= task);
+            let cell = &self.cells[index];
             let rng =
-                &mut cell.stream(self.seed, self.replications.start + (task % per_cell) as u64);
+                &mut cell.stream(self.seed, cell.replications.end - (ends[index] - task) as u64);
             let process = cell.choose(rng);
             let mut meter = Meter::new(control, cell.cost);
             let record = if process.n <= Bits::MOST_VERTICES {
@@ -108,7 +115,7 @@ impl Study {
             Ok((self.keep.snapshots || self.keep.log).then_some(record))
         };
         // Cells differ a thousandfold in cost, so no thread may be left with a long piece.
-        let piece = (self.cells.len() * per_cell / 4096).max(1);
+        let piece = (total / 4096).max(1);
         let tasks = rows.par_chunks_mut(self.times.len()).enumerate().with_max_len(piece);
         let records = tasks.map(run).filter_map(Result::transpose).collect::<Result<_>>()?;
         Ok(Outcome { rows, records })

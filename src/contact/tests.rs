@@ -3,20 +3,23 @@ use proptest::prelude::*;
 use super::clock::Stretch;
 use super::events::State;
 use super::foci::Foci;
-use super::ties::{Bits, Hashed, Ties};
+use super::ties::{Bits, Hashed, PairSet, Ties};
 use super::*;
 use crate::random::stream;
 
 const PAIRS: [Pair; 6] = [[0, 1], [0, 2], [0, 3], [1, 2], [1, 3], [2, 3]];
 
 fn tiny(foci: u32, formation: f64, dissolution: f64, migration: f64) -> Process {
-    Process { n: 4, foci, formation, dissolution, migration }
+    Process { n: 4, foci, formation, dissolution, migration, walk: None }
 }
 
 fn study(process: Process, start: Start, time: f64, replications: u64) -> Study {
     Study {
-        cells: vec![Cell { variants: vec![(1.0, process)], cost: 1000 }],
-        replications: 0..replications,
+        cells: vec![Cell {
+            variants: vec![(1.0, process)],
+            cost: 1000,
+            replications: 0..replications,
+        }],
         start,
         times: vec![time],
         keep: Keep { snapshots: true, log: false },
@@ -45,9 +48,17 @@ fn exact_law(process: &Process, time: f64) -> Vec<f64> {
                 jumps.push((state, state ^ 1 << bit, process.formation));
             }
         }
-        for (vertex, to) in (0..4).flat_map(|vertex| (0..foci).map(move |to| (vertex, to))) {
-            let next = state - focus(vertex) * place(vertex) + to * place(vertex);
-            jumps.push((state, next, process.migration / foci as f64));
+        for vertex in 0..4 {
+            let from = focus(vertex);
+            let targets = match process.walk {
+                None => (0..foci).collect(),
+                // The lattices of these tests are lines between walls.
+                Some(_) => vec![from.saturating_sub(1), (from + 1).min(foci - 1)],
+            };
+            for to in &targets {
+                let next = state - from * place(vertex) + to * place(vertex);
+                jumps.push((state, next, process.migration / targets.len() as f64));
+            }
         }
     }
     let rate = 6.0 * process.formation.max(process.dissolution) + 4.0 * process.migration;
@@ -100,7 +111,9 @@ fn assert_study_follows(law: &[f64], study: &Study) {
 #[test]
 fn the_sampler_follows_the_stationary_law_wherever_it_switches() {
     let control = Control::default();
-    for process in [tiny(2, 2.0, 1.0, 0.7), tiny(3, 6.0, 2.0, 3.0), tiny(2, 1.0, 2.0, 0.0)] {
+    let walking = Process { walk: Lattice::new(3, 1, false).ok(), ..tiny(3, 6.0, 2.0, 5.0) };
+    for process in [tiny(2, 2.0, 1.0, 0.7), tiny(3, 6.0, 2.0, 3.0), tiny(2, 1.0, 2.0, 0.0), walking]
+    {
         let (law, rng) = (stationary_law(&process), &mut stream(1, &[]));
         for switch in [1e-3, 0.4, 1.0] {
             let draw = |_| {
@@ -161,13 +174,32 @@ fn stretches_hold_a_poisson_number_of_uniform_events() {
 
 #[test]
 fn both_tie_sets_give_the_same_run() {
-    let process = Process { n: 130, foci: 7, formation: 2.0, dissolution: 1.0, migration: 3.0 };
+    let process =
+        Process { n: 130, foci: 7, formation: 2.0, dissolution: 1.0, migration: 3.0, walk: None };
     let (study, control) = (study(process, Start::Equilibrium, 2.0, 1), Control::default());
     let (rows, meter) = (&mut [Default::default()], &mut Meter::new(&control, 0));
     let bits = study.replicate::<Bits>(&process, rows, &mut stream(3, &[]), meter).unwrap();
     let hashed = study.replicate::<Hashed>(&process, rows, &mut stream(3, &[]), meter).unwrap();
     assert!(bits.snapshots[0].ties.len() > 1000);
     assert_eq!(bits, hashed);
+}
+
+#[test]
+fn wandering_has_the_law_of_single_steps() {
+    let rng = &mut stream(4, &[]);
+    for (periodic, mean) in [(true, 3.0), (false, 3.0), (false, 40.0), (true, 400.0)] {
+        let lattice = Lattice::new(5, 2, periodic).unwrap();
+        let (mut after, mut law) = ([0.0; 25], [0.0; 25]);
+        after[9] = 1.0;
+        for steps in (0..900).map(f64::from) {
+            let weight = (steps * f64::ln(mean) - mean - libm::lgamma(steps + 1.0)).exp();
+            for (voxel, share) in (0..25).zip(std::mem::take(&mut after)) {
+                law[voxel as usize] += weight * share;
+                (0..4).for_each(|way| after[lattice.step(voxel, way) as usize] += share / 4.0);
+            }
+        }
+        assert_follows(&law, (0..100_000).map(|_| lattice.wander(9, mean, rng) as usize));
+    }
 }
 
 #[test]
@@ -205,6 +237,19 @@ proptest! {
         }
         let (pairs, control) = (Vec::from_iter(pairs), Control::default());
         prop_assert_eq!(Counts::of(90, &pairs, &mut Meter::new(&control, 0)), Ok(due));
+    }
+
+    #[test]
+    fn overfull_buckets_lose_nothing(changes in prop::collection::vec((0..20u32, 0..20u32, 0..4), 0..900)) {
+        let (mut set, mut due) = (Hashed::new(20, 0), std::collections::HashSet::new());
+        for (a, b, kind) in changes {
+            let (pair, wanted) = (pair(a, b), a != b && kind > 1);
+            if kind == 0 {
+                set.remove_if(due.remove(&pair), pair);
+            } else {
+                prop_assert_eq!(set.insert_if(wanted, pair), wanted && due.insert(pair));
+            }
+        }
     }
 
     #[test]

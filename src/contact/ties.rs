@@ -1,8 +1,9 @@
 //! The current ties: a list to draw from, and a set to look in.
 
 use rustc_hash::FxHashSet;
+use wide::i32x8;
 
-use super::Pair;
+use super::{Pair, pages, picks};
 
 /// A set of pairs. Its changes take a condition, because events are too random to branch on.
 pub trait PairSet {
@@ -11,28 +12,105 @@ pub trait PairSet {
     fn insert_if(&mut self, wanted: bool, pair: Pair) -> bool;
     /// The pair must be in the set if its removal is wanted.
     fn remove_if(&mut self, wanted: bool, pair: Pair);
+    /// Fetches the pair's place into the cache.
+    fn read(&self, _pair: Pair) -> u32 {
+        0
+    }
+    /// Hears that the set, which now holds `pairs`, may grow to `most`.
+    fn reserve(&mut self, _most: usize, _pairs: &[Pair]) {}
 }
 
-pub struct Hashed(FxHashSet<u64>);
+/// Buckets that are searched in one step. A pair's bucket is its lower end plus a hash of its
+/// higher one, so the higher end alone tells the pairs of a bucket apart.
+pub struct Hashed {
+    /// The higher ends, which are never zero, and then minus the number that did not fit.
+    buckets: Vec<i32x8>,
+    overflow: FxHashSet<Pair>,
+    n: u32,
+}
 
-fn key([low, high]: Pair) -> u64 {
-    u64::from(low) << 32 | u64::from(high)
+const SLOTS: usize = 7;
+
+impl Hashed {
+    #[inline(always)]
+    fn locate(&self, [low, high]: Pair) -> usize {
+        let count = self.buckets.len();
+        let sum = low as usize + picks(high.into(), count as u32, 1).0 as usize;
+        sum.min(sum.wrapping_sub(count))
+    }
+
+    /// The first slot that holds `value`, or `SLOTS`.
+    #[inline(always)]
+    fn find(bucket: i32x8, value: u32) -> usize {
+        (bucket.simd_eq(i32x8::splat(value as i32)).to_bitmask() | 1 << SLOTS).trailing_zeros()
+            as usize
+    }
+
+    #[cold]
+    fn insert_in_crowd(&mut self, index: usize, free: usize, pair: Pair) -> bool {
+        let bucket = self.buckets[index].as_mut_array();
+        let absent = !self.overflow.contains(&pair);
+        if absent && free < SLOTS {
+            bucket[free] = pair[1] as i32;
+        } else if absent {
+            bucket[SLOTS] -= 1;
+            self.overflow.insert(pair);
+        }
+        absent
+    }
+
+    #[cold]
+    fn remove_from_overflow(&mut self, index: usize, pair: Pair) {
+        self.buckets[index].as_mut_array()[SLOTS] += 1;
+        self.overflow.remove(&pair);
+    }
 }
 
 impl PairSet for Hashed {
-    fn new(_: u32, expected: usize) -> Self {
-        Hashed(FxHashSet::with_capacity_and_hasher(expected, Default::default()))
+    fn new(n: u32, expected: usize) -> Self {
+        let buckets = pages::filled(i32x8::ZERO, (expected / 2).max(n as usize));
+        Hashed { buckets, overflow: FxHashSet::default(), n }
     }
 
     #[inline(always)]
     fn insert_if(&mut self, wanted: bool, pair: Pair) -> bool {
-        wanted && self.0.insert(key(pair))
+        if !wanted {
+            return false;
+        }
+        let index = self.locate(pair);
+        let bucket = self.buckets[index];
+        if Self::find(bucket, pair[1]) < SLOTS {
+            return false;
+        }
+        let free = Self::find(bucket, 0);
+        if free == SLOTS || self.buckets[index].as_array()[SLOTS] != 0 {
+            return self.insert_in_crowd(index, free, pair);
+        }
+        self.buckets[index].as_mut_array()[free] = pair[1] as i32;
+        true
     }
 
     #[inline(always)]
     fn remove_if(&mut self, wanted: bool, pair: Pair) {
         if wanted {
-            self.0.remove(&key(pair));
+            let index = self.locate(pair);
+            match Self::find(self.buckets[index], pair[1]) {
+                SLOTS => self.remove_from_overflow(index, pair),
+                slot => self.buckets[index].as_mut_array()[slot] = 0,
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn read(&self, pair: Pair) -> u32 {
+        self.buckets[self.locate(pair)].as_array()[0] as u32
+    }
+
+    fn reserve(&mut self, most: usize, pairs: &[Pair]) {
+        if most > self.buckets.len() * 5 / 2 {
+            self.buckets = Vec::new();
+            *self = Hashed::new(self.n, most * 2);
+            pairs.iter().for_each(|&pair| _ = self.insert_if(true, pair));
         }
     }
 }
@@ -83,7 +161,7 @@ pub struct Ties<S> {
 
 impl<S: PairSet> Ties<S> {
     pub fn new(n: u32, expected: usize) -> Self {
-        let mut list = Vec::with_capacity(expected + expected / 4 + 32);
+        let mut list = pages::with_capacity(expected + expected / 4 + 32);
         list.push([0, 0]);
         Ties { list, count: 0, set: S::new(n, expected) }
     }
@@ -100,8 +178,18 @@ impl<S: PairSet> Ties<S> {
     /// Makes room for `add_if` and `get` until there are more than `most` ties.
     pub fn reserve(&mut self, most: usize) {
         if self.list.len() < most + 2 {
+            if self.list.capacity() < most + 2 {
+                let old = std::mem::replace(&mut self.list, pages::with_capacity(2 * most + 2));
+                self.list.extend(old);
+            }
             self.list.resize(most + 2, [0, 0]);
+            self.set.reserve(most, &self.list[..self.count]);
         }
+    }
+
+    #[inline(always)]
+    pub fn read(&self, pair: Pair) -> u32 {
+        self.set.read(pair)
     }
 
     pub fn add(&mut self, pair: Pair) -> bool {

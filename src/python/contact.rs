@@ -5,7 +5,7 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2}
 use pyo3::prelude::*;
 
 use super::runner::Runner;
-use crate::contact::{Cell, Change, Entry, Keep, Process, Record, Start, Study};
+use crate::contact::{Cell, Change, Entry, Keep, Lattice, Process, Record, Start, Study};
 use crate::error::{Error, require};
 
 /// The Rust side of `tiekit.contact.process.Process`.
@@ -17,6 +17,8 @@ struct Variant {
     formation: f64,
     dissolution: f64,
     migration: f64,
+    /// Voxels along a side, dimensions, and whether the boundary is periodic.
+    walk: Option<(u32, u32, bool)>,
 }
 
 /// The Rust side of `tiekit.contact.engine.Plan`.
@@ -57,22 +59,22 @@ type Kept<'py> = (Vec<Snapshot<'py>>, Bound<'py, PyArray1<f64>>, Bound<'py, PyAr
 #[pyfunction]
 fn run_contact<'py>(
     py: Python<'py>,
-    cells: Vec<(Vec<Variant>, u64)>,
-    replications: (u64, u64),
+    cells: Vec<(Vec<Variant>, u64, (u64, u64))>,
     plan: Plan<'py>,
     seed: u64,
     runner: Runner<'py>,
 ) -> PyResult<(Bound<'py, PyArray2<i64>>, Vec<Kept<'py>>)> {
-    let process = |Variant { weight, n, foci, formation, dissolution, migration }| {
-        (weight, Process { n, foci, formation, dissolution, migration })
+    let process = |Variant { weight, n, foci, formation, dissolution, migration, walk }| {
+        let walk =
+            walk.map(|(side, axes, periodic)| Lattice::new(side, axes, periodic)).transpose()?;
+        Ok((weight, Process { n, foci, formation, dissolution, migration, walk }))
     };
-    let cell = |(variants, cost): (Vec<Variant>, u64)| Cell {
-        variants: variants.into_iter().map(process).collect(),
-        cost,
+    let cell = |(variants, cost, (first, end)): (Vec<Variant>, u64, (u64, u64))| {
+        let variants = variants.into_iter().map(process).collect::<Result<_, Error>>()?;
+        Ok(Cell { variants, cost, replications: first..end })
     };
     let study = Study {
-        cells: cells.into_iter().map(cell).collect(),
-        replications: replications.0..replications.1,
+        cells: cells.into_iter().map(cell).collect::<Result<_, Error>>()?,
         start: plan.start()?,
         keep: Keep { snapshots: plan.keep_networks, log: plan.keep_events },
         times: plan.times,

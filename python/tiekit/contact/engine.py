@@ -141,8 +141,7 @@ def run(
     costs = [_cost(mixture, plan) for mixture in mixtures]
     with runner.stage("Simulating", sum(costs) * len(replications), " events"):
         counts, kept = _core.run_contact(
-            list(zip(mixtures, costs, strict=True)),
-            (replications.start, replications.stop),
+            [(m, c, (replications.start, replications.stop)) for m, c in zip(mixtures, costs)],
             plan,
             root,
             runner,
@@ -195,7 +194,7 @@ def _events(process: Process, plan: Plan) -> float:
 def _cost(mixture: Sequence[Process], plan: Plan) -> int:
     events = sum(process.weight * _events(process, plan) for process in mixture)
     if not events <= _MOST_EVENTS:
-        _, n, _, formation, dissolution, migration = mixture[0]
+        _, n, _, formation, dissolution, migration, _ = mixture[0]
         raise InputError(
             f"One replication with {n=}, {formation=:g}, {dissolution=:g} and {migration=:g} "
             f"would take about {events:.0e} events, and the limit is {_MOST_EVENTS:.0e}. Lower "

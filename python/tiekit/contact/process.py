@@ -4,8 +4,19 @@ import math
 from typing import NamedTuple
 
 
+class Lattice(NamedTuple):
+    """A cube of voxels, `side` along each axis. A voxel's coordinates are its number's digits."""
+
+    side: int
+    dimensions: int
+    periodic: bool
+
+
 class Process(NamedTuple):
-    """`migration` is the rate of moving to a uniform focus, which may be the mover's own."""
+    """`migration` is the rate of moving to a uniform focus, which may be the mover's own.
+
+    With a `walk`, it is the rate of stepping to a neighbouring voxel instead.
+    """
 
     weight: float
     n: int
@@ -13,6 +24,7 @@ class Process(NamedTuple):
     formation: float
     dissolution: float
     migration: float
+    walk: Lattice | None = None
 
     @property
     def pairs(self) -> float:

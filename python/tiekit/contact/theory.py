@@ -88,7 +88,7 @@ def _balance(moves: Floats, leak: Floats, gain: Floats) -> Floats:
 
 def limits(mixture: Sequence[Process]) -> dict[str, float]:
     """Equations 4 to 9, 12 and 13, and the triangles of the fast limit's Bernoulli graph."""
-    _, n, _, f, d, _ = mixture[0]
+    _, n, _, f, d, *_ = mixture[0]
     size = sum(process.weight * n / process.foci for process in mixture)
     fast = sum(process.weight * process.fast_density for process in mixture)
     closed = sum(process.weight * process.fast_density**3 for process in mixture)
