@@ -3,7 +3,7 @@
 from tiekit import datasets, terms
 from tiekit._core import __version__
 from tiekit.assess.nulls import null_test
-from tiekit.contact import ContactModel, sweep
+from tiekit.contact import ContactModel, SpatialContactModel, sweep
 from tiekit.data import Network, Panel, read
 from tiekit.errors import (
     DataSupportError,
@@ -32,6 +32,7 @@ __all__ = [
     "InputError",
     "Network",
     "Panel",
+    "SpatialContactModel",
     "TiekitError",
     "TiekitWarning",
     "__version__",

@@ -3,17 +3,23 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import tiekit
 from tiekit import __version__
-from tiekit.errors import TiekitError
+from tiekit.errors import InputError, TiekitError
+from tiekit.files import atomic_file, require_writable
 
 _Action = Callable[[argparse.Namespace], None]
 
 
-def _add_running_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seed", type=int, default=0, help="the random seed (default: 0)")
+def _add_running_options(parser: argparse.ArgumentParser, seed: int | None = 0) -> None:
+    default = "that of the study" if seed is None else seed
+    parser.add_argument(
+        "--seed", type=int, default=seed, help=f"the random seed (default: {default})"
+    )
     parser.add_argument("--threads", type=int, help="how many threads (default: every core)")
     parser.add_argument(
         "--quiet", dest="progress", action="store_false", help="show no progress bar"
@@ -140,7 +146,59 @@ def _numbers(text: str) -> list[float]:
     return [float(number) for number in text.split(",")]
 
 
-_COMMANDS = {"fit": _fit, "reproduce": _reproduce}
+def _sweep(parser: argparse.ArgumentParser) -> _Action:
+    """Run the study of the contact model that a TOML file describes."""
+    from tiekit.contact import read_study, sweep
+
+    parser.add_argument("study", type=Path, help="the TOML file")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="FILE",
+        help="a .parquet or .csv file (default: the study's name with .parquet, in this folder)",
+    )
+    parser.add_argument(
+        "--checkpoint", type=Path, metavar="DIR", help="keep finished work here, and resume from it"
+    )
+    parser.add_argument("--replications", type=int, help="instead of the file's")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    _add_running_options(parser, seed=None)
+
+    def action(options: argparse.Namespace) -> None:
+        given = {name: value for name, value in vars(options).items() if value is not None}
+        study = read_study(given.pop("study"))
+        out = given.pop("out", Path(f"{options.study.stem}.parquet"))
+        if out.suffix.lower() not in (".parquet", ".csv"):
+            raise InputError(f"--out must end in .parquet or .csv, but it is {out}.")
+        require_writable(out)
+        with ExitStack() as stack:
+            if address := given.pop("scheduler", None):
+                given["executor"] = stack.enter_context(_dask_client(address))
+            try:
+                runs = sweep(**study | given)
+            except InputError as error:
+                raise InputError(f"In {options.study}: {error}") from None
+        with atomic_file(out) as scratch:
+            (runs.to_csv if out.suffix.lower() == ".csv" else runs.to_parquet)(scratch, index=False)
+        print(f"Wrote {len(runs):,} rows to {out}")
+
+    return action
+
+
+def _dask_client(address: str) -> Any:
+    try:
+        from distributed import Client
+
+        return Client(address, set_as_default=False)
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'tiekit[dask]'.") from None
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address}: {error}. Give the address that it printed."
+        ) from None
+
+
+_COMMANDS = {"fit": _fit, "reproduce": _reproduce, "sweep": _sweep}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -17,13 +17,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 def atomic_file(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path to write; it becomes `path` only if the block succeeds."""
     with _explained(path):
-        target = Path(path).expanduser().resolve()
-        if target.is_dir():
-            raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
-        if target.exists() and not target.is_file():
-            raise InputError(f"Cannot write {path}: it is not a regular file. Choose another.")
-        scratch = _scratch(target.parent, target.suffix)
-        scratch.touch()
+        target, scratch = _begin_file(path)
         try:
             yield scratch
             _flush(scratch)
@@ -32,6 +26,23 @@ def atomic_file(path: PathLike) -> Iterator[Path]:
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+def require_writable(path: PathLike) -> None:
+    """Refuse, before some long work, a path that `atomic_file` would refuse after it."""
+    with _explained(path):
+        _begin_file(path)[1].unlink()
+
+
+def _begin_file(path: PathLike) -> tuple[Path, Path]:
+    target = Path(path).expanduser().resolve()
+    if target.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
+    if target.exists() and not target.is_file():
+        raise InputError(f"Cannot write {path}: it is not a regular file. Choose another.")
+    scratch = _scratch(target.parent, target.suffix)
+    scratch.touch()
+    return target, scratch
 
 
 @contextmanager

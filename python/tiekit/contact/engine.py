@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from types import SimpleNamespace
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,13 @@ class Kept(NamedTuple):
     snapshots: list[tuple[Pairs, Codes]]
     event_times: Floats
     events: Ints
+
+
+class Cell(NamedTuple):
+    """Some replications of one model."""
+
+    mixture: Sequence[Process]
+    replications: range
 
 
 @dataclass(frozen=True)
@@ -78,20 +86,24 @@ def durations(name: str, value: Any) -> Floats:
     return np.array([checks.number(name, each, 0) for each in values])
 
 
-def _check_start(start: Network, processes: Sequence[Process]) -> None:
+def require_simple(net: Network, what: str) -> None:
     faults = {
-        "is directed": start.directed,
-        "is two-mode": start.bipartite is not None,
-        "is valued (use its .binary())": start.values is not None,
-        "has missing dyads": len(start.missing),
-        "has impossible dyads": len(start.impossible),
+        "is directed": net.directed,
+        "is two-mode": net.bipartite is not None,
+        "is valued (use its .binary())": net.values is not None,
+        "has missing dyads": len(net.missing),
+        "has impossible dyads": len(net.impossible),
     }
     for fault, found in faults.items():
         if found:
             raise InputError(
-                f"The starting network {fault}, but the contact model needs a fully observed, "
+                f"{what} {fault}, but the contact model needs a fully observed, "
                 "undirected, binary network in which any pair can be tied."
             )
+
+
+def _check_start(start: Network, processes: Sequence[Process]) -> None:
+    require_simple(start, "The starting network")
     for process in processes:
         if process.n != start.n:
             raise InputError(
@@ -133,25 +145,28 @@ def run(
 ) -> tuple[pd.DataFrame, list[Kept]]:
     """Rows by mixture, then replication, then time, and what each replication kept."""
     root = root_seed(seed)
-    runner = Runner(threads, progress)
-    if plan.start in ("bernoulli", "equilibrium"):
-        for mixture in mixtures:
-            require_equilibrium(mixture[0])
-    runner.threads = _threads_that_fit(mixtures, len(replications), plan, runner.threads)
-    costs = [_cost(mixture, plan) for mixture in mixtures]
-    with runner.stage("Simulating", sum(costs) * len(replications), " events"):
-        counts, kept = _core.run_contact(
-            [(m, c, (replications.start, replications.stop)) for m, c in zip(mixtures, costs)],
-            plan,
-            root,
-            runner,
-        )
+    cells = [Cell(mixture, replications) for mixture in mixtures]
+    with Runner(threads, progress) as runner:
+        require_runnable(cells, plan)
+        total = sum(cost(mixture, plan) for mixture in mixtures) * len(replications)
+        return run_cells(cells, plan, root, runner.stage("Simulating", total, " events"))
+
+
+def run_cells(
+    cells: Sequence[Cell], plan: Plan, seed: int, runner: Runner
+) -> tuple[pd.DataFrame, list[Kept]]:
+    """`run`, as one part of a longer job."""
+    fitting = SimpleNamespace(
+        threads=min(runner.threads, require_runnable(cells, plan)), advance=runner.advance
+    )
+    described = [(mixture, cost(mixture, plan), (r.start, r.stop)) for mixture, r in cells]
+    counts, kept = _core.run_contact(described, plan, seed, cast(Runner, fitting))
     foci, edges, two_stars, triangles = counts.T
-    numbers = np.arange(replications.start, replications.stop).repeat(len(plan.times))
-    columns: dict[str, Any] = {"replication": np.tile(numbers, len(mixtures))}
+    numbers = np.concatenate([np.arange(r.start, r.stop) for _, r in cells])
+    columns: dict[str, Any] = {"replication": numbers.repeat(len(plan.times))}
     if plan.has_time_column:
-        columns["time"] = np.tile(plan.times, len(mixtures) * len(replications))
-    n = np.repeat([mixture[0].n for mixture in mixtures], len(numbers))
+        columns["time"] = np.tile(plan.times, len(numbers))
+    n = np.repeat([m[0].n for m, _ in cells], [len(r) * len(plan.times) for _, r in cells])
     columns.update(
         foci=foci, edges=edges, mean_degree=2 * edges / n, two_stars=two_stars, triangles=triangles
     )
@@ -191,7 +206,7 @@ def _events(process: Process, plan: Plan) -> float:
     return total
 
 
-def _cost(mixture: Sequence[Process], plan: Plan) -> int:
+def cost(mixture: Sequence[Process], plan: Plan) -> int:
     events = sum(process.weight * _events(process, plan) for process in mixture)
     if not events <= _MOST_EVENTS:
         _, n, _, formation, dissolution, migration, _ = mixture[0]
@@ -203,16 +218,24 @@ def _cost(mixture: Sequence[Process], plan: Plan) -> int:
     return math.ceil(events)
 
 
-def _threads_that_fit(
-    mixtures: Sequence[Sequence[Process]], replications: int, plan: Plan, threads: int
-) -> int:
-    """Refuse a job that is too big for memory, and use fewer threads if that makes it fit."""
+def snapshot_bytes(process: Process, plan: Plan) -> float:
+    """The memory that one replication's networks take."""
+    return len(plan.times) * (4000 + 24 * process.n + 24 * _most_ties(process, plan))
+
+
+def require_runnable(cells: Sequence[Cell], plan: Plan, here: bool = True) -> int:
+    """Refuse a job that is too big, and return how many threads it can use.
+
+    If it does not run `here`, only its results must fit in this machine's memory.
+    """
     working, results = 1.0, 0.0
-    for mixture in mixtures:
-        process = mixture[0]
+    for mixture, numbers in cells:
+        process, replications = mixture[0], numbers.stop - numbers.start
+        if plan.start in ("bernoulli", "equilibrium"):
+            require_equilibrium(process)
         ties = _most_ties(process, plan)
         rooms = min(process.foci + 1, 2 * process.n)
-        needed = 50 * process.n + 10 * rooms * (_crowd(process, plan) + 4) + 48 * ties
+        needed = (90 * process.n + 10 * rooms * (_crowd(process, plan) + 4) + 60 * ties) * here
         require_memory(
             needed,
             f"A network with n={process.n:,} and about {ties:,.0f} ties",
@@ -224,8 +247,8 @@ def _threads_that_fit(
                 f"{process.n:,} and {mixture[-1].foci:,}. expected() has no such limit."
             )
         working = max(working, needed)
-        snapshot = (4000 + 24 * process.n + 24 * ties) * plan.keep_networks
-        results += replications * len(plan.times) * (_BYTES_PER_ROW + snapshot)
+        snapshots = snapshot_bytes(process, plan) * plan.keep_networks
+        results += replications * (len(plan.times) * _BYTES_PER_ROW + snapshots)
         if plan.keep_events:
             # Each dissolution ends a tie that formed, or that was there at the start.
             formations = process.formation * process.pairs / process.foci
@@ -235,7 +258,7 @@ def _threads_that_fit(
             results += replications * changes * _BYTES_PER_EVENT
     remedy = "Shorten the time or pass events=False." if plan.keep_events else "Ask for fewer."
     require_memory(working + results, "The results", remedy)
-    threads = min(threads, replications * len(mixtures))
+    threads = sum(len(numbers) for _, numbers in cells)
     if threads * working < 2**26:
         return threads
     return max(1, min(threads, int((memory_limit() - results) / working)))

@@ -1,27 +1,20 @@
 """The designs of the experiments in Butts (2018), and their summaries."""
 
 import math
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from tiekit.contact.config import read_study
 from tiekit.contact.model import ContactModel
 from tiekit.contact.studies import PARAMETERS
 
-RATES: dict[str, Any] = {"formation": 1, "dissolution": 5}
-SIZE_EXPERIMENT: dict[str, Any] = {
-    "n": [50, 100, 200, 400, 800, 1600],
-    "focus_size": [5, 10, 20, 40],
-    "migration": [1, 10, 25, 50, 100],
-    **RATES,
-}
-MIGRATION_EXPERIMENT: dict[str, Any] = {
-    "n": 500,
-    "focus_size": [5, 10, 20],
-    "migration": [1 / 125, 1 / 25, 1 / 5, 1, 5, 25, 125],
-    **RATES,
-}
+SIZE_EXPERIMENT, MIGRATION_EXPERIMENT = (
+    read_study(Path(__file__).parent / "experiments" / f"{name}.toml")["design"]
+    for name in ("size", "migration")
+)
+RATES = {rate: SIZE_EXPERIMENT[rate] for rate in ("formation", "dissolution")}
 EXPERIMENTS = [SIZE_EXPERIMENT, MIGRATION_EXPERIMENT]
 
 CAPPED_DENSITY = 0.12

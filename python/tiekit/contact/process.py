@@ -36,9 +36,8 @@ class Process(NamedTuple):
         return self.formation and self.formation / (self.formation + self.dissolution * self.foci)
 
 
-def focus_counts(n: int, focus_size: float) -> list[tuple[float, int]]:
-    """The paper's rule: numbers of foci, with probabilities that make n/foci average focus_size."""
-    ratio = n / focus_size
+def focus_counts(ratio: float) -> list[tuple[float, int]]:
+    """The paper's rule: numbers of foci, with probabilities that make 1/foci average 1/ratio."""
     if math.isclose(ratio, round(ratio), rel_tol=1e-12):
         return [(1.0, round(ratio))]
     fewer = math.floor(ratio)

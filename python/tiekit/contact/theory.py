@@ -2,15 +2,18 @@
 
 Rates are f (formation), d (dissolution) and m (migration); q is the chance of any one focus, and
 a = 2m is the rate at which a pair's sharing of a focus is drawn afresh.
+
+`expected` and `persistence` also take a process whose rates are arrays.
 """
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from tiekit.arrays import Floats
-from tiekit.contact.process import Process
+from tiekit.contact.process import Lattice, Process
 
 # The ways three vertices can share foci, as the pairs that are together. Pairs are 0, 1 and 2.
 _PARTITIONS = ((), (0,), (1,), (2,), (0, 1, 2))
@@ -19,7 +22,20 @@ _PARTITIONS = ((), (0,), (1,), (2,), (0, 1, 2))
 def together_if_tied(process: Process) -> float:
     """The chance that the two ends of a tie share a focus, in equilibrium."""
     d, a = process.dissolution, 2 * process.migration
+    if process.walk:
+        return _return_chance(process.walk, a / d)
     return (d + a / process.foci) / (d + a)
+
+
+def _return_chance(lattice: Lattice, steps: float) -> float:
+    """The chance that a walk on a torus is at its start after an exponential time with this mean
+    number of steps. The difference between two walkers is such a walk.
+    """
+    # The trapezoid rule in log time is exact to rounding at this spacing.
+    times = np.exp(np.arange(-40 - math.log(lattice.side**lattice.dimensions), 4, 0.2))
+    decays = 2 * np.sin(np.pi * np.arange(lattice.side) / lattice.side) ** 2
+    on_axis = np.array([np.exp(-decays * (t * steps / lattice.dimensions)).mean() for t in times])
+    return float(np.average(on_axis**lattice.dimensions, weights=times * np.exp(-times)))
 
 
 def density(process: Process) -> float:
@@ -28,13 +44,13 @@ def density(process: Process) -> float:
     return f / process.foci / (d + f * together_if_tied(process))
 
 
-def expected(mixture: Sequence[Process]) -> dict[str, float]:
+def expected(mixture: Sequence[Process]) -> dict[str, Any]:
     """The equilibrium means, and the variance of the edge count."""
     n = mixture[0].n
     weights = np.array([process.weight for process in mixture])
     one = np.array([density(process) for process in mixture])
-    two, three = np.array([_triple(process) for process in mixture]).T
-    edges = math.comb(n, 2) * one
+    two, three = np.array([_triple(process) for process in mixture]).swapaxes(0, 1)
+    edges = float(math.comb(n, 2)) * one
     # Ties that share no vertex are independent.
     variance = edges * (1 - one) + 6.0 * math.comb(n, 3) * (two - one**2)
     mean = weights @ edges
@@ -47,26 +63,31 @@ def expected(mixture: Sequence[Process]) -> dict[str, float]:
     }
 
 
-def _triple(process: Process) -> tuple[float, float]:
+def _triple(process: Process) -> tuple[Floats, Floats]:
     """The chances that two given pairs of a triple are tied, and that all three are.
 
     For a set S of pairs, let y[S] be the chance that all are tied given the partition. Looking
     back from the moment of observation, y[S] leaks away by dissolution, passes to y[S less a
     pair] by formation, and moves between partitions by migration, which is reversible.
     """
-    f, m = process.formation / process.dissolution, process.migration / process.dissolution
+    f, m = (
+        rate / process.dissolution
+        for rate in np.broadcast_arrays(process.formation, process.migration)
+    )
     q = 1 / process.foci
     apart = max(1 - 2 * q, 0)
     shares = np.array([(1 - q) * apart, *[q * (1 - q)] * 3, q * q])
-    moves = np.full((5, 5), m * q)
-    moves[0, 1:4], moves[1:4, 0], moves[4, 1:4] = 2 * m * q, 2 * m * apart, m * (1 - q)
-    moves[0, 4] = moves[4, 0] = 0
+    jumps = np.full((5, 5), q)
+    jumps[0, 1:4], jumps[1:4, 0], jumps[4, 1:4] = 2 * q, 2 * apart, 1 - q
+    jumps[0, 4] = jumps[4, 0] = 0
+    moves = np.multiply.outer(jumps, m)
     together = np.array([[pair in part for part in _PARTITIONS] for pair in range(3)])
-    tied: dict[tuple[int, ...], Floats] = {(): np.ones(5)}
+    contacts = np.multiply.outer(together, f)
+    tied: dict[tuple[int, ...], Any] = {(): 1.0}
     for pairs in ((0,), (1,), (2,), (0, 1), (0, 2), (1, 2), (0, 1, 2)):
-        gain = sum(together[p] * tied[tuple(o for o in pairs if o != p)] for p in pairs)
-        leak = len(pairs) + f * together[list(pairs)].sum(axis=0)
-        tied[pairs] = _balance(moves, leak, f * np.asarray(gain))
+        gain = sum(contacts[p] * tied[tuple(o for o in pairs if o != p)] for p in pairs)
+        leak = len(pairs) + contacts[list(pairs)].sum(axis=0)
+        tied[pairs] = _balance(moves, leak, np.asarray(gain))
     return shares @ tied[0, 1], shares @ tied[0, 1, 2]
 
 
@@ -75,14 +96,14 @@ def _balance(moves: Floats, leak: Floats, gain: Floats) -> Floats:
 
     Elimination without subtraction stays accurate however far apart the rates are.
     """
-    rows = np.column_stack([gain, leak, moves])
+    rows = np.concatenate([gain[:, None], leak[:, None], moves], axis=1)
     for state in reversed(range(len(rows))):
         earlier = slice(0, state + 2)
-        rows[state] /= rows[state, 1 : state + 2].sum()
+        rows[state] /= rows[state, 1 : state + 2].sum(axis=0)
         rows[:state, earlier] += rows[:state, state + 2, None] * rows[state, earlier]
-    solution = np.zeros(len(rows))
+    solution = np.zeros_like(gain)
     for state, row in enumerate(rows):
-        solution[state] = row[0] + row[2 : state + 2] @ solution[:state]
+        solution[state] = row[0] + (row[2 : state + 2] * solution[:state]).sum(axis=0)
     return solution
 
 
@@ -112,18 +133,18 @@ def limits(mixture: Sequence[Process]) -> dict[str, float]:
 def persistence(mixture: Sequence[Process], lags: Floats) -> Floats:
     """The chance that a pair tied in equilibrium is also tied after each lag."""
     # A tie is more likely to come from the process that makes more of them.
-    weights = [p.weight * (density(p) or 1) for p in mixture]
+    weights = [p.weight * (density(p) if np.all(p.formation) else 1) for p in mixture]
     with np.errstate(over="ignore"):  # a decay with an infinite exponent is rightly zero
         return np.average([_persistence(p, lags) for p in mixture], axis=0, weights=weights)
 
 
 def _persistence(process: Process, lags: Floats) -> Floats:
     f, d, a = process.formation, process.dissolution, 2 * process.migration
-    if f == 0:
+    if not np.all(f):
         return np.exp(-d * lags)
     q, near = 1 / process.foci, together_if_tied(process)
     # The chance of no contact for a time is a sum of two exponentials with these rates.
-    gap = math.hypot(a - f, 2 * math.sqrt(a * (1 - q)) * math.sqrt(f))
+    gap = np.hypot(a - f, 2 * np.sqrt(a * (1 - q)) * np.sqrt(f))
     quick = (a + f + gap) / 2
     slow = a * q * (f / quick)
     total = np.zeros_like(lags)
@@ -138,7 +159,8 @@ def _persistence(process: Process, lags: Floats) -> Floats:
 def _overlap(first: float, second: float, lags: Floats) -> Floats:
     """The convolution of two exponential decays."""
     gap = abs(first - second)
-    return np.exp(-min(first, second) * lags) * (-np.expm1(-gap * lags) / gap if gap else lags)
+    shared = np.where(gap > 0, -np.expm1(-gap * lags) / np.where(gap > 0, gap, 1), lags)
+    return np.exp(-np.minimum(first, second) * lags) * shared
 
 
 def coresidence(mixture: Sequence[Process], times: Floats) -> dict[str, Floats]:

@@ -1,0 +1,111 @@
+"""How far the sparse reference model is from the process that motivates it."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from tiekit import checks, plotting
+from tiekit.arrays import Floats
+from tiekit.contact import theory
+from tiekit.contact.process import Process
+from tiekit.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_STATISTICS = ["mean_degree", "triangles"]
+# Migration rates in units of formation + dissolution, from as good as none to as good as infinite.
+_RATES = np.geomspace(1e-12, 1e20, 641)
+
+
+def _values(mixture: Sequence[Process]) -> tuple[Floats, Floats]:
+    """The process's statistics and the reference model's, along the last axis."""
+    n = mixture[0].n
+    odds = sum(p.weight * p.formation / p.dissolution / p.foci for p in mixture)
+    density = odds / (1 + odds)
+    exact = theory.expected(mixture)
+    reference = np.array([(n - 1) * density, math.comb(n, 3) * density**3])
+    return np.stack([exact[name] for name in _STATISTICS], axis=-1), reference
+
+
+def _relative(exact: Floats, reference: Floats) -> Floats:
+    return np.divide(reference - exact, exact, out=np.zeros_like(exact), where=exact > 0)
+
+
+def errors(mixture: Sequence[Process]) -> pd.DataFrame:
+    exact, reference = _values(mixture)
+    columns = {"exact": exact, "reference": reference}
+    return pd.DataFrame(columns | {"relative_error": _relative(exact, reference)}, _STATISTICS)
+
+
+def migration_needed(mixture: Sequence[Process], tolerance: float) -> pd.Series:
+    """`mixture` is at a migration rate of 1."""
+    tolerance = checks.number("tolerance", tolerance)
+    if not 1e-9 <= tolerance < 1:
+        raise InputError(
+            f"tolerance is a share from 1e-9 to below 1, such as 0.05 for 5%, not {tolerance:g}."
+        )
+
+    def needed(column: int) -> float:
+        # An error can pass through zero on its way, so look for the last rate that is too slow.
+        rates = _RATES * (mixture[0].formation + mixture[0].dissolution)
+        for _ in range(5):
+            moved = [p._replace(migration=p.migration * rates) for p in mixture]  # type: ignore[arg-type]
+            (slow,) = np.nonzero(abs(_relative(*_values(moved))[:, column]) > tolerance)
+            if not len(slow):
+                return 0.0 if len(rates) == len(_RATES) else rates[0]
+            if slow[-1] == len(rates) - 1:
+                return math.inf if len(rates) == len(_RATES) else rates[-1]
+            rates = np.linspace(rates[slow[-1]], rates[slow[-1] + 1], 200)
+        return rates[-1]
+
+    result = {name: needed(column) for column, name in enumerate(_STATISTICS)}
+    return pd.Series(result | {"both": max(result.values())}, name="migration")
+
+
+def plot(
+    mixture: Sequence[Process], migration: float, tolerance: float, ax: "Axes | None"
+) -> "Axes":
+    """`mixture` is at a migration rate of 1, and `migration` is the model's own."""
+    own = mixture[-1]
+    size = sum(p.weight * p.n / p.foci for p in mixture)
+    fewest = max(2, math.ceil(3 / size))
+    counts = np.geomspace(fewest, 100 * max(own.foci, fewest), 40).round()
+    # A mover that always changes focus moves faster, by a factor that depends on the foci.
+    leaves = own.migration > 1
+
+    def needed(n: int, foci: int) -> pd.Series:
+        rate = foci / (foci - 1) if leaves else 1.0
+        return migration_needed(
+            [own._replace(weight=1.0, n=n, foci=foci, migration=rate)], tolerance
+        )
+
+    curves = pd.DataFrame(
+        {round(foci * size): needed(round(foci * size), int(foci)) for foci in counts}
+    ).T
+    shown = np.append(curves.to_numpy(), [own.dissolution, migration])
+    shown = shown[(shown > 0) & np.isfinite(shown)]
+    low, high = shown.min() / 5, shown.max() * 5
+    curves = curves.clip(low / 10, high * 10)
+    ax = plotting.axes(ax)
+    label = f"Both within {100 * tolerance:g}%"
+    ax.fill_between(
+        curves.index, curves["both"], high * 10, color=plotting.GREEN, alpha=0.15, lw=0, label=label
+    )
+    ax.plot(curves["triangles"], color=plotting.VERMILION, label="Needed for triangles")
+    ax.plot(curves["mean_degree"], "--", color=plotting.BLUE, label="Needed for mean degree")
+    ax.plot(
+        own.n, max(migration, low), "o", color=plotting.BLACK, label="This model", clip_on=False
+    )
+    ax.set(xscale="log", yscale="log", ylim=(low, high))
+    ax.set(xlabel="Network size $N$", ylabel="Migration rate $r_m$")
+    ax.set_title(
+        "Where the sparse reference is good enough\n"
+        f"$P$ = {size:.4g}, $r_f$ = {own.formation:.4g}, $r_\\ell$ = {own.dissolution:.4g}"
+    )
+    ax.margins(x=0)
+    ax.legend(frameon=False, loc="upper left")
+    return ax
