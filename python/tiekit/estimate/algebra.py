@@ -22,6 +22,10 @@ def inverse(matrix: Floats, floor: float = 1e-15) -> Floats:
     return (vectors / np.maximum(values, floor)) @ vectors.T
 
 
+def is_positive(matrix: Floats) -> bool:
+    return bool(_spectrum(matrix)[0].min(initial=1) > _SINGULAR)
+
+
 def flat_columns(matrix: Floats) -> np.ndarray:
     """Which columns take part in a direction that has no information."""
     values, vectors, _ = _spectrum(matrix)

@@ -87,7 +87,7 @@ class _Station:
 
     def mean(self, series: int) -> float:
         lengths = [run[2] for run in self.runs]
-        return float(np.average([run[series].mean() for run in self.runs], weights=lengths))
+        return float(np.average([np.mean(run[series]) for run in self.runs], weights=lengths))
 
     def variance(self, slope_weight: float, curvature_weight: float) -> float:
         """Of this station's contribution to the integral, times the sweeps spent on it."""
@@ -109,18 +109,41 @@ class _Path:
         for part in parts.parts if unlimited else ():
             part.chains.most_ties = None
         self.parts = parts.branch(2, child_seed(seed, 1))
+        self.lagging = self.direction * ~problem.dependent
+        self.bend = 0.0 if unlimited else self._best_bend()
+
+    def _best_bend(self) -> float:
+        """Dependence mostly takes effect near the end, and the slope varies least if the other
+        coefficients make up for it only then. They follow exp(bend * place)."""
+        for _ in range(2):
+            self.parts.run(self.end, 1, 4, tune=True)
+        tallies = self.parts.run(self.end, 16 if self.parts.is_large else 64, 2)
+        deviations = self.parts.deviations(tallies, self.end)
+        spread = np.cov(deviations @ self.lagging, deviations @ (self.direction - self.lagging))
+        pace = -spread[0, 1] / spread[0, 0] if spread[0, 0] > 0 else 0.0
+        return float(min(pace - np.exp(1 - pace), 8)) if pace > 1.2 else 0.0
+
+    def _along(self, place: float) -> tuple[Floats, Floats, Floats]:
+        """The coefficients at a place, and their first two derivatives."""
+        lag, pace = place, 1.0
+        if self.bend:
+            lag = np.expm1(self.bend * place) / np.expm1(self.bend)
+            pace = self.bend * np.exp(self.bend * place) / np.expm1(self.bend)
+        leading = self.direction - self.lagging
+        coef = self.start + place * leading + lag * self.lagging
+        return coef, leading + pace * self.lagging, self.bend * pace * self.lagging
 
     def visit(self, station: _Station, sweeps: float) -> None:
         """Run each chain for this many sweeps, after moving it to the station."""
-        parts, coef = self.parts, self.start + station.place * self.direction
+        parts, (coef, velocity, acceleration) = self.parts, self._along(station.place)
         for _ in range(2):
             parts.run(coef, 1, station.memory, tune=True)
         draws = int(np.clip(4 * sweeps / station.memory, 16, 2048))
         tallies = parts.run(coef, draws, sweeps / draws)
-        slopes = -parts.deviations(tallies, coef) @ self.direction
-        curvatures = np.zeros(len(slopes))
+        shortfalls = -parts.deviations(tallies, coef)
+        slopes, curvatures = shortfalls @ velocity, shortfalls @ acceleration
         for sign, scores in zip(parts.signs, parts.scores(tallies, coef), strict=True):
-            along = scores @ self.direction
+            along = scores @ velocity
             curvatures -= sign * (along - along.mean()) ** 2
         shape = (parts.count, draws)
         station.runs.append(

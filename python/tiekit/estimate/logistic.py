@@ -88,8 +88,8 @@ def evaluate(sources: Iterable[Source], coef: Floats, free: Flags) -> Point:
             p = np.where(log_odds > 0, likelier, odds * likelier)
             q = np.where(log_odds > 0, odds * likelier, likelier)
             tied, untied = source.weight * rows.tied, source.weight * rows.untied
-            loglik += tied @ np.minimum(log_odds, 0) - untied @ np.maximum(log_odds, 0)
-            loglik -= (tied + untied) @ np.log1p(odds)
+            loglik += float(tied @ np.minimum(log_odds, 0) - untied @ np.maximum(log_odds, 0))
+            loglik -= float((tied + untied) @ np.log1p(odds))
             score += (tied * q - untied * p) @ x
             product = (x.T * ((tied + untied) * p * q)) @ x
             information += product if isinstance(product, np.ndarray) else product.toarray()

@@ -10,7 +10,7 @@ import numpy as np
 
 from tiekit.arrays import Floats
 from tiekit.errors import EstimationError, FitError, listing
-from tiekit.estimate.algebra import flat_columns, inverse
+from tiekit.estimate.algebra import flat_columns, inverse, is_positive
 from tiekit.estimate.decays import decay_range, held_at_least, unidentified
 from tiekit.estimate.parts import Parts
 from tiekit.estimate.pool import Pool
@@ -29,6 +29,9 @@ _MOST_ESCAPES = 5
 _BUDGET = (150_000_000, 30_000)
 # The error is itself estimated, so aim a little under what was asked.
 _MARGIN = 0.92
+# The effective draws needed before saying that nothing lies beyond the data.
+_THOROUGH = 400
+_DECAY_STEP = 0.5
 
 
 class Search:
@@ -115,14 +118,13 @@ class Search:
                 tilt = self._solve(pool)
                 if tilt is None:
                     return None
-                errors = tilt.errors(parts.count)
-                factor = max(
-                    np.max(errors**2 / np.diag(tilt.covariance)) / (_MARGIN * self.precision) ** 2,
-                    np.clip(0.15 / self.precision**2, 12, 200) / slowest,
-                    (4 if parts.is_large else 12) * size / np.median(pool.effective),
-                )
+                factor = self._shortfall(pool, tilt)
                 if factor <= 1:
                     return self._finish(pool, tilt)
+                # Start afresh at the estimate if uneven weights would waste more than that costs.
+                if factor * (1 - tilt.share**1.5) > 1.3 and not self._is_noise(pool, tilt):
+                    self._move(tilt.problem.coef[self.problem.free], 1.5 * slowest)
+                    return None
             scale = max(1.0, (0.05 / self.precision) ** 2)
             if self.spent + pool.proposals > scale * (_BUDGET[0] + _BUDGET[1] * parts.sweep):
                 raise self._failure(f"after {self.spent + pool.proposals:,} proposals")
@@ -158,54 +160,60 @@ class Search:
         )
         self.radius /= 1.5
 
+    def _shortfall(self, pool: Pool, tilt: Tilt) -> float:
+        """How many times as long the pool must be: for the estimate, for trusting the measure of
+        its error, and for inverting the information."""
+        if not is_positive(tilt.information):
+            return 3.0
+        shares = tilt.errors(pool.parts.count) ** 2 / np.diag(tilt.covariance)
+        return max(
+            shares.max() / (_MARGIN * self.precision) ** 2,
+            np.clip(0.15 / self.precision**2, 12, 200) / pool.effective.min(),
+            (4 if pool.parts.is_large else 12) * len(shares) / np.median(pool.effective),
+        )
+
+    @staticmethod
+    def _is_noise(pool: Pool, tilt: Tilt) -> bool:
+        """Whether Monte Carlo error alone could put the estimate this far from the pool."""
+        return bool(-np.log(tilt.share) < 1.5 * len(tilt.score) / np.median(pool.effective))
+
     def _solve(self, pool: Pool) -> Tilt | None:
         """The MLE if the pool is near enough to it; otherwise the coefficients move."""
-        problem, free = self.problem, self.problem.free
+        problem, unit = self.problem, self.unit[self.problem.free]
         reweighting = Reweighting(problem, pool.parts, pool.tallies)
-        values = problem.coef[free]
+        values = problem.coef[problem.free]
         here = reweighting.at(values)
         if (flat := flat_columns(here.variance)).any():
-            return self._loosen(pool, flat)
-        self.safe = problem.coef
-        distance = float(np.sqrt(here.score @ inverse(here.variance) @ here.score))
+            self._loosen(pool, flat)
+            return None
+        self.safe, before = problem.coef, self.distance
+        self.distance = float(np.sqrt(here.score @ inverse(here.variance) @ here.score))
         tilt, ending, step = reweighting.maximise(self.unit)
-        self.recessions = self.recessions + 1 if ending == "receding" else 0
+        if ending == "inside":
+            self.recessions = 0
+            return tilt
         if ending == "receding":
-            lengths = np.abs(step * self.unit[free])
-            if self.recessions > 2 or (self.recessions > 1 and tilt.share > 0.97):
+            self.recessions += 1
+            lengths = np.abs(step * unit)
+            if self.recessions > 2:
                 raise self._receding(np.sign(step) * (lengths > 0.02 * lengths.max()))
-            target = values + step / lengths.max()
-            self.effort = 400
-        elif ending == "inside":
-            noise = free.sum() / np.median(pool.effective)
-            is_nearly_done = pool.effective.min() * tilt.share * self.precision**2 > 0.4
-            if -np.log(tilt.share) < 0.12 + 1.5 * noise or is_nearly_done or pool.parts.is_large:
-                if (
-                    np.linalg.eigvalsh(
-                        tilt.information / np.outer(*[np.sqrt(np.diag(tilt.variance))] * 2)
-                    ).min()
-                    > 0
-                ):
-                    return tilt
-            target = tilt.problem.coef[free]
-            self.effort = min(1.5 * pool.effective.min(), 0.3 / self.precision**2)
-        elif distance > 2:
-            self.radius *= 1.5 if distance < self.distance else 0.4
+            self._move(values + step / lengths.max(), _THOROUGH)
+        elif self.distance > 2:
+            self.radius *= 1.5 if self.distance < before else 0.4
             step = here.step()
-            target = values + step * min(
-                1, self.radius / distance, 1.5 / np.abs(step * self.unit[free]).max()
-            )
+            size = min(1, self.radius / self.distance, 1.5 / np.abs(step * unit).max())
+            self._move(values + size * step, 0)
         else:
-            target = tilt.problem.coef[free]
-            self.effort = min(1.3 * pool.effective.min(), 0.3 / self.precision**2)
-        low, high = decay_range(problem)
-        target = np.clip(
-            target,
-            values - np.where(problem.decays[free], 0.5, np.inf),
-            values + np.where(problem.decays[free], 0.5, np.inf),
-        )
-        self.problem, self.distance = problem.at(np.clip(target, low[free], high[free])), distance
+            self._move(tilt.problem.coef[problem.free], 1.3 * pool.effective.min())
         return None
+
+    def _move(self, values: Floats, effort: float) -> None:
+        """Sample next at these values, and first for this many effective draws."""
+        problem, free = self.problem, self.problem.free
+        reach, present = np.where(problem.decays[free], _DECAY_STEP, np.inf), problem.coef[free]
+        low, high = (bound[free] for bound in decay_range(problem))
+        self.problem = problem.at(values.clip(present - reach, present + reach).clip(low, high))
+        self.effort = min(effort, max(0.3 / self.precision**2, _THOROUGH * (effort >= _THOROUGH)))
 
     def _loosen(self, pool: Pool, flat: np.ndarray) -> None:
         """Some statistics froze: on a face of what is possible, or for want of a longer run."""
@@ -224,9 +232,9 @@ class Search:
         )
         if pushes.any():
             self.problem = problem.at(problem.coef[free] + pushes / self.unit[free])
-        elif self.effort >= 400:
+        elif self.effort >= _THOROUGH:
             self.problem = problem.at((problem.coef[free] + self.safe[free]) / 2)
-        self.effort = 400
+        self.effort = _THOROUGH
 
     def _receding(self, direction: Floats) -> FitError:
         problem = self.problem

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tiekit.arrays import Flags, Floats
-from tiekit.estimate.algebra import inverse
+from tiekit.estimate.algebra import inverse, is_positive
 from tiekit.estimate.decays import decay_range
 from tiekit.estimate.parts import Parts
 from tiekit.estimate.problem import Problem
@@ -39,11 +39,7 @@ class Tilt:
         values = self.problem.coef[self.problem.free]
         moving: Flags = ~((values <= low) & (self.score < 0) | (values >= high) & (self.score > 0))
         metric = self.information + 0.03 * (self.variance - self.information)
-        if (
-            np.linalg.eigvalsh(inverse(self.variance) @ metric).min(initial=1) < 0
-            and (self.variance != self.information).any()
-        ):
-            metric = self.variance
+        metric = metric if is_positive(metric) else self.variance
         step[moving] = inverse(metric[np.ix_(moving, moving)]) @ self.score[moving]
         return step
 
@@ -90,7 +86,7 @@ class Reweighting:
             information += sign * spread
             variance += spread * (sign > 0)
             influence += sign * weighted
-        return Tilt(problem, gain, score, information, variance, share, influence)
+        return Tilt(problem, float(gain), score, information, variance, share, influence)
 
     def maximise(self, unit: Floats) -> tuple[Tilt, str, Floats]:
         """The best point found, how the search ended, and the last step proposed.

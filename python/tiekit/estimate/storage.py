@@ -54,7 +54,7 @@ def restored(header: dict[str, Any], tables: Tables, blocks: list[Model]) -> Est
         raise ValueError("a coefficient is missing")
     return Estimate(
         [limited(block, coef) for block in blocks],
-        checks.choice("method", header["method"], ("exact", "mple", "mcmle")),  # type: ignore[arg-type]
+        checks.choice("method", header["method"], ("exact", "mple", "mcmle")),
         coef,
         shaped(tables["covariance"], size, size),
         shaped(tables["mcse"], size),
