@@ -1,7 +1,7 @@
 """Default goodness of fit with 100 effectively independent draws, beside the peers, on one thread.
 
 A peer's draws are one of its own autocorrelation times apart. That is in its favour: they then hold
-about 76 effective draws, and tiekit's, which are two times apart or more, at least 96.
+about 76 effective draws. The number in tiekit's is measured and printed.
 
 Usage: python benches/gof.py [--repeats K] [--large] [CASE ...]
 """
@@ -13,9 +13,8 @@ import time
 
 import numpy as np
 import peers
-from networks import DIXON, MAGNOLIA, MESA, blank, reference
-
 import tiekit as tk
+from networks import DIXON, MAGNOLIA, MESA, blank, reference
 from tiekit.sample.autocorrelation import autocorrelation_time
 
 DRAWS = 100

@@ -1,8 +1,10 @@
 """Statistical network models: ERGMs and the contact formation process."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from tiekit import datasets, terms
 from tiekit._core import __version__
-from tiekit.assess.nulls import null_test
 from tiekit.contact import ContactModel, SpatialContactModel, sweep
 from tiekit.data import Network, Panel, read
 from tiekit.errors import (
@@ -13,14 +15,27 @@ from tiekit.errors import (
     TiekitError,
     TiekitWarning,
 )
-from tiekit.fit import Fit
-from tiekit.fitting import ergm, load
 from tiekit.model import constraints, references
 from tiekit.model.model import statistics
-from tiekit.report.compare import compare
-from tiekit.report.table import table
 from tiekit.sample import Draws, simulate
 from tiekit.temporal import simulate_dynamic, transition_statistics
+
+if TYPE_CHECKING:
+    from tiekit.assess.nulls import null_test
+    from tiekit.fit import Fit
+    from tiekit.fitting import ergm, load
+    from tiekit.report.compare import compare
+    from tiekit.report.table import table
+
+# These load on first use, to keep `import tiekit` quick.
+_LATER = {
+    "Fit": "fit",
+    "compare": "report.compare",
+    "ergm": "fitting",
+    "load": "fitting",
+    "null_test": "assess.nulls",
+    "table": "report.table",
+}
 
 __all__ = [
     "ContactModel",
@@ -52,3 +67,13 @@ __all__ = [
     "terms",
     "transition_statistics",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LATER:
+        raise AttributeError(f"module 'tiekit' has no attribute {name!r}")
+    return getattr(import_module(f"tiekit.{_LATER[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

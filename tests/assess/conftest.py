@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from tiekit.estimate.result import Estimate
 from tiekit.model.limits import limited
 from tiekit.sample.simulate import build_model

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-
 import tiekit as tk
-from tiekit.assess.diagnose import PROBLEMS, diagnose
+from tiekit.assess.diagnose import PROBLEMS, diagnose, diagnosing_failure
 from tiekit.running import Runner
 
 ATTRIBUTES = "edges + nodematch('grade') + nodematch('sex') + nodematch('club')"
@@ -95,6 +94,14 @@ def test_failed_fits_carry_the_report(school, formula, kind, problem):
     diagnosis = pickle.loads(pickle.dumps(caught.value)).diagnosis
     assert diagnosis.problems == [problem] and not diagnosis.ok
     assert f"{problem.capitalize()}: FAIL" in str(diagnosis)
+
+
+def test_a_fit_that_did_not_converge_shows_its_traces(fit):
+    with pytest.raises(tk.EstimationError) as caught, diagnosing_failure():
+        raise tk.EstimationError("No convergence.", ["edges"], fit.estimate.trace)
+    diagnosis = caught.value.diagnosis
+    assert diagnosis.problems == ["estimation"] and "R-hat" in str(diagnosis)
+    assert len(diagnosis.plot()) == 5
 
 
 def test_arviz_agrees_about_the_effective_size(fit):

@@ -8,10 +8,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import tiekit as tk
 from enumeration import Graphs
 from reference_data import load
-
-import tiekit as tk
 from tiekit.assess import networks
 from tiekit.assess.gof import gof as gof_of
 from tiekit.running import Runner

@@ -2,10 +2,9 @@ import json
 
 import numpy as np
 import pytest
+import tiekit as tk
 from enumeration import Graphs
 from reference_data import load
-
-import tiekit as tk
 
 
 @pytest.mark.parametrize(

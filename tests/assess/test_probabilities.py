@@ -8,11 +8,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import tiekit as tk
 from enumeration import Graphs
 from reference_data import load
 from scipy.special import expit
-
-import tiekit as tk
 from tiekit.assess import effects, predict
 from tiekit.running import Runner
 

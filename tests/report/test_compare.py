@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from scipy import stats
-
 import tiekit as tk
+from scipy import stats
 
 GRADE = "edges + nodematch('grade')"
 

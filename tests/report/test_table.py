@@ -6,7 +6,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-
 import tiekit as tk
 
 AWKWARD = ["<b>", "50%_a", "$x$", r"$\oops{$", "a|b&c"]

@@ -60,8 +60,8 @@ def compare(
     for name, fit in named.items():
         if not fit.llf_is_maximum:
             raise InputError(
-                f"{name} has no maximum likelihood to compare: it is a pseudo-likelihood fit, or a fit to "
-                "target statistics. Refit it to the network with method='mle'."
+                f"{name} has no maximum likelihood to compare: it is a pseudo-likelihood fit, or a "
+                "fit to target statistics. Refit it to the network with method='mle'."
             )
         if reason := _difference(first, fit):
             raise InputError(
