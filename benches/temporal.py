@@ -89,7 +89,9 @@ def large_panel():
         fit = tk.tergm(panel, formula, seed=1, **QUIET)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
         seconds = time.perf_counter() - start
-        print(f"memory          {seconds:.1f} s, peak {peak:.2f} GB, {fit.params.round(2).tolist()}")
+        print(
+            f"memory          {seconds:.1f} s, peak {peak:.2f} GB, {fit.params.round(2).tolist()}"
+        )
 
 
 def compare(name, repeats):

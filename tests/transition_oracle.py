@@ -25,7 +25,11 @@ class Outcomes:
         self.graphs = Graphs.around(base or before, free)
         self.formula = formula_of(parts)
         self.statistics = np.column_stack(
-            [self._columns(op or "Cross", term) for op, terms in parts for term in terms.split(" + ")]
+            [
+                self._columns(op or "Cross", term)
+                for op, terms in parts
+                for term in terms.split(" + ")
+            ]
         )
 
     def _columns(self, operator, term):
@@ -88,16 +92,28 @@ MODELS = {
     "coupled": (
         5,
         False,
-        [("Form", f"edges + nodematch('k') + {GW}"), ("Diss", "edges + dsp(1)"), ("Cross", "triangle")],
+        [
+            ("Form", f"edges + nodematch('k') + {GW}"),
+            ("Diss", "edges + dsp(1)"),
+            ("Cross", "triangle"),
+        ],
     ),
     "changes": (
         4,
         True,
-        [("Change", "edges + mutual + ttriple + edgecov('w')"), ("Persist", "nodefactor('k')"), (None, "edges + istar(2)")],
+        [
+            ("Change", "edges + mutual + ttriple + edgecov('w')"),
+            ("Persist", "nodefactor('k')"),
+            (None, "edges + istar(2)"),
+        ],
     ),
     "three views": (
         5,
         False,
-        [("Form", "kstar(2) + edgecov('w')"), ("Persist", "triangle"), ("Change", f"edges + isolates + {GW}")],
+        [
+            ("Form", "kstar(2) + edgecov('w')"),
+            ("Persist", "triangle"),
+            ("Change", f"edges + isolates + {GW}"),
+        ],
     ),
 }

@@ -18,7 +18,7 @@ from tiekit.errors import (
 from tiekit.model import constraints, references
 from tiekit.model.model import statistics
 from tiekit.sample import Draws, simulate
-from tiekit.temporal import simulate_dynamic, transition_statistics
+from tiekit.temporal import simulate_dynamic, tergm, transition_statistics
 
 if TYPE_CHECKING:
     from tiekit.assess.nulls import null_test
@@ -64,6 +64,7 @@ __all__ = [
     "statistics",
     "sweep",
     "table",
+    "tergm",
     "terms",
     "transition_statistics",
 ]

@@ -219,10 +219,7 @@ class Fit(Assessable):
         )
         if self._covariance is not None or is_small:
             errors = self._series(np.sqrt(np.diag(self._valid_covariance())))
-            if self.method == "mple":
-                notes.append(
-                    self._withheld or "Standard errors are sandwich ones, from simulation."
-                )
+            notes += self._error_notes()
         else:
             errors = self._series(np.full(len(self.params), np.nan))
             notes.append("Valid standard errors need simulation: ask for fit.bse to compute them.")
@@ -240,6 +237,10 @@ class Fit(Assessable):
             facts["Log-likelihood"] = "not computed yet; ask for fit.llf, fit.aic or fit.bic"
         title = f"{self.specification.title} by {_METHODS[self.estimate.method]}"
         return Summary(title, facts, self._table(errors), notes)
+
+    def _error_notes(self) -> list[str]:
+        sandwich = "Standard errors are sandwich ones, from simulation."
+        return [self._withheld or sandwich] * (self.method == "mple")
 
     def __repr__(self) -> str:
         title = f"{self.specification.title} by {_METHODS[self.estimate.method]}"
@@ -296,7 +297,10 @@ class Fit(Assessable):
             "withheld": self._withheld,
         }
         tables = {f"data/{name}": table for name, table in data.items()}
-        archive.write(path, header, tables | results)
+        archive.write(path, header, tables | results | self._further_tables())
+
+    def _further_tables(self) -> dict[str, pd.DataFrame]:
+        return {}
 
     @classmethod
     def restored(

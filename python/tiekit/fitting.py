@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +18,15 @@ from tiekit.model.model import Model
 from tiekit.model.references import Reference, as_reference
 from tiekit.running import Runner, Seed, child_seed, root_seed
 from tiekit.specification import Specification
+from tiekit.temporal.fit import TemporalFit
+from tiekit.temporal.specification import TemporalSpecification
 from tiekit.terms.formula import Formula, as_formula
 
 # What a saved fit's "kind" stands for.
-_KINDS = {Specification.kind: (Specification, Fit)}
+_KINDS: dict[str, Any] = {
+    Specification.kind: (Specification, Fit),
+    TemporalSpecification.kind: (TemporalSpecification, TemporalFit),
+}
 
 
 def ergm(

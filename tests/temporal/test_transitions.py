@@ -17,7 +17,9 @@ def test_statistics_follow_their_definitions(name):
     found = tk.transition_statistics(panel_of(waves), formula_of(parts))
     for row, before, now in zip(found.to_numpy(), waves, waves[1:], strict=False):
         outcomes = Outcomes(before, parts)
-        np.testing.assert_allclose(row, outcomes.statistics[outcomes.graphs.index(now.network())], atol=1e-12)
+        np.testing.assert_allclose(
+            row, outcomes.statistics[outcomes.graphs.index(now.network())], atol=1e-12
+        )
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -49,7 +51,10 @@ def assert_follows(law, indices):
     order = np.argsort(law)
     groups = np.empty(len(law), int)
     groups[order] = np.minimum(law[order].cumsum() * 30, 29)
-    expected, seen = len(indices) * np.bincount(groups, law), np.bincount(groups[indices], minlength=30)
+    expected, seen = (
+        len(indices) * np.bincount(groups, law),
+        np.bincount(groups[indices], minlength=30),
+    )
     used = expected > 0
     assert chi2.sf(((seen - expected)[used] ** 2 / expected[used]).sum(), used.sum() - 1) > 0.001
 
@@ -65,7 +70,11 @@ def test_one_step_follows_the_exact_law(name):
 
 
 def test_later_steps_recompute_the_lagged_terms():
-    parts = [("Form", "edges + mutual + delrecip"), ("Diss", "edges + mutual"), (None, "lagtwopath")]
+    parts = [
+        ("Form", "edges + mutual + delrecip"),
+        ("Diss", "edges + mutual"),
+        (None, "lagtwopath"),
+    ]
     coef = np.array([-1.2, 0.8, 1.5, -0.5, -0.9, 0.9])
     (start,) = random_waves(3, True, 1, seed=2)
     graphs = Outcomes(start, parts).graphs
@@ -77,10 +86,14 @@ def test_later_steps_recompute_the_lagged_terms():
 
 def test_a_degree_bound_holds_for_the_current_wave():
     parts = [("Form", "edges + triangle"), ("Persist", "edges")]
-    before = random_waves(5, False, 1, seed=0, density=0)[0].toggled(0, 1).toggled(1, 2).toggled(3, 4)
+    before = (
+        random_waves(5, False, 1, seed=0, density=0)[0].toggled(0, 1).toggled(1, 2).toggled(3, 4)
+    )
     outcomes, coef = Outcomes(before, parts), np.array([0.2, 0.7, 0.3])
     law = outcomes.law(coef) * (outcomes.graphs.out_degrees.max(axis=1) <= 2)
-    draws = tk.simulate_dynamic(before.network(), outcomes.formula, coef, 1, 2000, "bd(maxout=2)", seed=1)
+    draws = tk.simulate_dynamic(
+        before.network(), outcomes.formula, coef, 1, 2000, "bd(maxout=2)", seed=1
+    )
     indices = outcomes.graphs.indices([net.ties for net in draws])
     assert law[indices].all()
     assert_follows(law / law.sum(), indices)

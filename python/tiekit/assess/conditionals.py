@@ -151,9 +151,13 @@ class Population:
             states = list(contexts(block, coef, _FILLINGS, child_seed(self._seed, index), runner))
             runner.stage("Averaging over dyads")
             for state in states:
-                for dyads in Conditionals(block, coef, state, runner):
+                for dyads in Conditionals(self.counted(block), coef, state, runner):
                     tied = dyads.tied * dyads.can_end / len(states)
                     yield dyads, dyads.untied * dyads.can_form / len(states) + tied, tied
+
+    def counted(self, block: Model) -> Model:
+        """The block with only those dyads free that belong to the population."""
+        return block
 
     def indicators(self, candidates: Flags) -> Flags:
         """Which of these change statistics take no values but 0 and 1."""

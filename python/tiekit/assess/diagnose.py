@@ -227,6 +227,13 @@ def _of_failure(error: FitError) -> Diagnosis:
 _TIES = Feature("ties", lambda _, networks, __: pd.DataFrame([len(net.ties) for net in networks]))
 
 
+def with_substance(diagnosis: Diagnosis, gof: Comparison) -> Diagnosis:
+    """The diagnosis with its last verdict taken from another comparison."""
+    findings = [finding for _, finding in diagnosis._findings()[:-1]]
+    findings.append(_substance(gof, len(gof.simulated)))
+    return _diagnosis(findings, diagnosis.estimation, diagnosis.trace, gof)
+
+
 def _support(estimate: Estimate, targets: Mapping[str, float] | None) -> Finding:
     model, coef = estimate.blocks[0], estimate.coef
     names, estimated = np.array(model.names), ~model.offsets
@@ -311,7 +318,7 @@ def _estimation(estimate: Estimate, chains: pd.DataFrame, draws: int) -> Finding
 
 
 def _substance(gof: Comparison, draws: int) -> Finding:
-    overall = gof.overall.drop("model").dropna()
+    overall = gof.overall.drop("model", errors="ignore").dropna()
     if not len(overall):
         return Finding("not checked", "Nothing outside the model is observed.", "Nothing to do.")
     missed = overall[overall <= max(_FALSE_ALARMS / len(overall), 1 / (draws + 1))]

@@ -116,12 +116,13 @@ def effects(
     runner: Runner,
     kind: str = "auto",
     level: float = 0.95,
+    population: Population | None = None,
 ) -> Effects:
     blocks, kind, z = estimate.blocks, checks.choice("kind", kind, _KINDS), critical_value(level)
     if kind == "odds_ratio" or (kind == "auto" and any(b.space.conserved for b in blocks)):
         return _odds_ratios(estimate, covariance, level)
     require_toggles(blocks, "Use kind='odds_ratio', or predict(kind='marginal').")
-    population, model = Population(blocks, estimate.coef, seed, runner), blocks[0]
+    population, model = population or Population(blocks, estimate.coef, seed, runner), blocks[0]
     estimands = _estimands(model, kind, population)
     # Rows of `signs` turn the configurations' means into effects.
     settings: list[Configuration] = []
@@ -147,7 +148,15 @@ def effects(
 def _odds_ratios(estimate: Estimate, covariance: Floats, level: float) -> Effects:
     model = estimate.blocks[0]
     chosen = _reported(model)
-    coef, se = estimate.coef[chosen], np.sqrt(np.diag(covariance))[chosen]
+    changes, words = np.ones(model.size), np.full(model.size, "odds ratio: per unit", dtype=object)
+    for term, place in model.placed():
+        if term.contrast:
+            changes[place] = term.contrast[0] - term.contrast[1]
+            words[place] = "odds ratio: a change of {:g} against {:g}".format(*term.contrast)
+    coef, se = (
+        (changes * estimate.coef)[chosen],
+        (np.abs(changes) * np.sqrt(np.diag(covariance)))[chosen],
+    )
     margin = critical_value(level) * se
     with np.errstate(over="ignore"):
         ratio, lower, upper = np.exp([coef, coef - margin, coef + margin])
@@ -157,7 +166,7 @@ def _odds_ratios(estimate: Estimate, covariance: Floats, level: float) -> Effect
     ).assign(
         baseline=sum(len(b.net.ties) for b in estimate.blocks)
         / sum(b.net.dyad_count - len(b.net.missing) for b in estimate.blocks),
-        estimand="odds ratio: per unit",
+        estimand=words[chosen],
     )
     notes = [
         "Each is how many times more probable an allowed network is than one with a unit less of "
@@ -179,11 +188,12 @@ def contrast(
     seed: int,
     runner: Runner,
     level: float = 0.95,
+    population: Population | None = None,
 ) -> Effects:
     blocks, z = estimate.blocks, critical_value(level)
     require_toggles(blocks, "Use effects() for odds ratios, or predict(kind='marginal').")
     settings = [_stated(blocks[0], stated) for stated in (first, second)]
-    averages = Population(blocks, estimate.coef, seed, runner).average(settings)
+    averages = (population or Population(blocks, estimate.coef, seed, runner)).average(settings)
     signs = np.array([[1, 0], [0, 1], [1, -1]])
     value, se = signs @ averages.means, standard_errors(signs @ averages.gradients, covariance)
     rests_on_infinity = [

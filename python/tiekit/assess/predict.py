@@ -63,7 +63,7 @@ def predict(
     if checks.choice("kind", kind, ("conditional", "marginal")) == "conditional":
         require_toggles([block], "Use kind='marginal'.")
     draws = checks.whole("draws", (2000 if conserved else 200) if draws is None else draws, 2)
-    chosen, notes = _chosen(net, pairs, nodes)
+    chosen, notes = chosen_pairs(net, pairs, nodes)
     if kind == "marginal" and not block.is_independent(coef):
         states: Iterable[Network] = (
             state for batch in simulated(block, coef, draws, seed, runner) for state in batch
@@ -71,7 +71,7 @@ def predict(
         notes.append(f"Estimated from {draws:,} simulated networks.")
     else:
         states = contexts(block, coef, draws, seed, runner)
-    probability, mcse, fixed = _mean_probability(block, coef, chosen, states, runner)
+    probability, mcse, fixed = mean_probability(block, coef, chosen, states, runner)
     notes.append(f"{len(chosen):,} dyads.")
     if fixed.any():
         notes.append("A fixed dyad is decided by a constraint or an infinite coefficient.")
@@ -85,7 +85,7 @@ def _listed(net: Network, pairs: Pairs, listing: Pairs) -> Flags:
     return among(keys_of(pairs, net.directed), keys_of(listing))
 
 
-def _mean_probability(
+def mean_probability(
     block: Model, coef: Floats, pairs: Pairs, states: Iterable[Network], runner: Runner
 ) -> tuple[Floats, Floats, Flags]:
     """Averaging each state's conditional probabilities is far more exact than counting its ties."""
@@ -121,7 +121,7 @@ def _mean_probability(
     return probability, mcse, frozen
 
 
-def _chosen(net: Network, pairs: Any, nodes: Any) -> tuple[Pairs, list[str]]:
+def chosen_pairs(net: Network, pairs: Any, nodes: Any) -> tuple[Pairs, list[str]]:
     if nodes is not None:
         if pairs is not None:
             raise InputError("Give pairs or nodes, not both.")

@@ -30,7 +30,7 @@ _COUNTS = (
     *("still_untied", "missing", "unknown_before", "impossible", "jaccard"),
 )
 # Calendar months and years differ in length by up to this factor.
-_EQUAL_INTERVALS = 1.11
+EQUAL_INTERVALS = 1.11
 _FEW_TIES = 10
 
 
@@ -57,7 +57,9 @@ class Audit:
             f"{number}. {question}\n{textwrap.indent(textwrap.fill(answer, 97), '   ')}"
             for number, (question, answer) in enumerate(self.answers.to_numpy(), 1)
         ]
-        tables = (t.to_string(max_rows=30, max_cols=12, float_format=_short) for t in self._tables())
+        tables = (
+            t.to_string(max_rows=30, max_cols=12, float_format=_short) for t in self._tables()
+        )
         return "\n\n".join(["\n".join(lines), *tables])
 
     def _repr_html_(self) -> str:
@@ -101,9 +103,8 @@ def audit(panel: "Panel") -> Audit:
 
 
 def _counts(panel: "Panel", place: int, step: Transition) -> list[Any]:
-    changes = [len(pairs) for pairs in step.changes().values()]
+    *changes, at_risk = step.counts()
     missing = len(without(step.missing, step.unknown))
-    at_risk = step.dyad_count - len(step.unknown) - missing
     return [
         panel.clock[place] - panel.clock[place - 1],
         *(step.n, panel[place].n - step.n, panel[place - 1].n - step.n),
@@ -189,7 +190,7 @@ def _intervals(panel: "Panel") -> str:
     gaps, unit = np.diff(panel.clock), " days" * (panel.times.dtype.kind in "mM")
     if np.array_equal(panel.clock, np.arange(1, len(panel) + 1)) or not len(gaps):
         return "The waves are only numbered, so equal spacing is assumed. Pass times= to check it."
-    if gaps.max() <= _EQUAL_INTERVALS * gaps.min():
+    if gaps.max() <= EQUAL_INTERVALS * gaps.min():
         return f"Yes: each lasts about {np.median(gaps):g}{unit}."
     return (
         f"No: they last from {gaps.min():g} to {gaps.max():g}{unit}. One coefficient then pools "

@@ -1,6 +1,6 @@
 """One step of a panel: the outcome wave on its risk set, with its past."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any, Self
@@ -105,6 +105,11 @@ class Transition(Network):
             "dissolved": without(without(before, now), self.missing),
         }
 
+    def counts(self) -> list[int]:
+        """How many ties formed, persisted and dissolved, and the observed dyads at risk."""
+        observed = self.dyad_count - len(either(self.missing, self.unknown))
+        return [*map(len, self.changes().values()), observed]
+
 
 def transitions(
     panel: "Panel",
@@ -131,7 +136,7 @@ def transitions(
     steps = []
     for place, members, source in zip(places, rosters, sources, strict=True):
         outcome = panel.among(place, members)
-        past = {lag: _past(history, place - lag, members) for lag in lags}
+        past = {lag: past_of(history, place - lag, members) for lag in lags}
         unknown = reduce(either, (past[lag].missing for lag in own_lags), NO_PAIRS)
         step = Transition.of(
             outcome._replace(_nodes=source._nodes, _covariates=source._covariates),
@@ -157,18 +162,10 @@ def _either_roster(one: Ints, other: Ints) -> Ints:
     return one if one is other else np.union1d(one, other)
 
 
-def _past(panel: "Panel", place: int, members: Ints) -> Past:
+def past_of(panel: "Panel", place: int, members: Ints) -> Past:
     own = panel.members[place]
-    if len(own) == len(members):
+    if own is members or np.array_equal(own, members):
         return Past(panel[place])
-    moved = np.full(len(own), -1)
-    moved[own.searchsorted(members)] = np.arange(len(members))
-    return Past(panel[place], moved)
-
-
-def plain(net: Network) -> Network:
-    """A transition's network without its past."""
-    result = object.__new__(Network)
-    own: Mapping[str, Any] = Network.__annotations__
-    result.__dict__.update({name: x for name, x in net.__dict__.items() if name in own})
-    return result
+    moved = np.full(panel.n, -1)
+    moved[members] = np.arange(len(members))
+    return Past(panel[place], moved[own])

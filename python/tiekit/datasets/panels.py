@@ -43,7 +43,9 @@ def _wave(matrix: Any, columns: dict[str, Any], wave: int, **covariates: Any) ->
 
 def _s50(file: Path) -> Panel:
     objects, waves = r_objects(file), (1, 2, 3)
-    columns = _columns("smoke", objects["s50s"], waves) | _columns("alcohol", objects["s50a"], waves)
+    columns = _columns("smoke", objects["s50s"], waves) | _columns(
+        "alcohol", objects["s50a"], waves
+    )
     return Panel([_wave(objects[f"s50{wave}"], columns, wave) for wave in waves])
 
 

@@ -100,7 +100,7 @@ def pseudo_fit(
     naive, mcse = inverse(information), np.zeros(len(problem.coef))
     if problem.has_missing:
         for stage, count in enumerate(_IMPUTATIONS):
-            completions = _imputed(problem, count, child_seed(seed, stage), runner)
+            completions = imputed_graphs(problem, count, child_seed(seed, stage), runner)
             problem, information, more = _maximised(problem, completions, columns, runner)
             notes += more
         naive = inverse(information)
@@ -110,7 +110,7 @@ def pseudo_fit(
     return Estimate(problem.blocks, "mple", problem.coef, problem.spread(naive), mcse, notes=notes)
 
 
-def _imputed(problem: Problem, count: int, seed: int, runner: Runner) -> list[list[Pairs]]:
+def imputed_graphs(problem: Problem, count: int, seed: int, runner: Runner) -> list[list[Pairs]]:
     def completed(index: int, block: Model) -> list[Pairs]:
         if not len(block.net.missing):
             return [block.net.ties] * count

@@ -26,7 +26,10 @@ def sandwich(estimate: Estimate, seed: int, runner: Runner) -> Floats:
     problem = Problem.of(estimate)
     naive = estimate.covariance[np.ix_(problem.free, problem.free)]
     ties = sum(len(block.net.ties) for block in problem.blocks)
-    count = max(int(np.clip(2e6 // max(ties, 1), 50, 250)), 4 * len(naive))
+    # Blocks' variances are summed, so with many of them each needs fewer draws.
+    count = max(
+        int(np.clip(min(2e6 // max(ties, 1), 600 // len(problem.blocks)), 50, 250)), 4 * len(naive)
+    )
     spread, simulated = np.zeros_like(naive), np.zeros((count, len(problem.coef)))
     drawn = []
     for index, block in enumerate(problem.blocks):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tiekit import _core
 from tiekit.arrays import Flags, Floats, Ints, Pairs
-from tiekit.data import Network
+from tiekit.data import Network, Panel
 from tiekit.errors import InputError
 from tiekit.memory import require_memory
 from tiekit.model.cost import require_affordable
@@ -210,6 +210,11 @@ class Model:
 
 
 def require_binary(net: object) -> None:
+    if isinstance(net, Panel):
+        raise InputError(
+            "Expected a Network, not a Panel. Choose one wave, as in panel[0], or use tk.tergm, "
+            "tk.simulate_dynamic or tk.transition_statistics."
+        )
     if not isinstance(net, Network):
         raise InputError(
             f"Expected a Network, not a {type(net).__name__}. Build one with tk.Network or tk.read."

@@ -204,6 +204,8 @@ def _about(named: "dict[str, Fit]", criteria: bool | None) -> list[Row]:
         ["Method", *(_METHODS[fit.estimate.method] for fit in fits)],
         ["Dyads", *(f"{fit.nobs:,.0f}" for fit in fits)],
     ]
+    if any(counts := [getattr(fit, "transitions", 0) for fit in fits]):
+        rows.append(["Transitions", *(f"{count:,}" if count else "" for count in counts)])
     shown = [f.llf_is_maximum and (f.llf_is_known if criteria is None else criteria) for f in fits]
     if any(shown):
         for label, name in (("Log-likelihood", "llf"), ("AIC", "aic"), ("BIC", "bic")):

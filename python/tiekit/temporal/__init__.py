@@ -1,7 +1,8 @@
 """Temporal ERGMs: fitting them to a panel, simulating them forward and checking them."""
 
 from tiekit.temporal.dynamic import simulate_dynamic
+from tiekit.temporal.fit import TemporalFit, tergm
 from tiekit.temporal.forecast import Forecast
 from tiekit.temporal.plan import transition_statistics
 
-__all__ = ["Forecast", "simulate_dynamic", "transition_statistics"]
+__all__ = ["Forecast", "TemporalFit", "simulate_dynamic", "tergm", "transition_statistics"]

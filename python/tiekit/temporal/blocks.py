@@ -131,7 +131,10 @@ def _masked(step: Transition, columns: Columns, untied: int, tied: int) -> list[
         case [Constant(value)]:
             return [Listed(before, np.full(len(before), tied * value), untied * value)]
         case [Listed(pairs, values, default, column)]:
-            pairs, own = either(pairs, before) if untied else before, Covariate(pairs, values, default)
+            pairs, own = (
+                either(pairs, before) if untied else before,
+                Covariate(pairs, values, default),
+            )
             factors = Covariate(before, np.full(len(before), float(tied)), untied).at(pairs)
             return [Listed(pairs, factors * own.at(pairs), untied * default, column)]
     from tiekit.model.design import Design

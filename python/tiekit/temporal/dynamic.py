@@ -26,7 +26,7 @@ from tiekit.temporal.forecast import COUNTS, Forecast, History, ties_at
 from tiekit.temporal.formula import TemporalFormula
 from tiekit.temporal.plan import Rules, Stage, as_panel, as_rules
 from tiekit.temporal.statistics import statistics_of
-from tiekit.temporal.stepping import Stepper, era, outgrown
+from tiekit.temporal.stepping import Stepper, era, one_step, outgrown
 from tiekit.terms import Formula
 from tiekit.terms.kernels import Columns
 
@@ -129,12 +129,15 @@ class Process:
         start = self._waves[-1]
         needed = draws * (100 * steps + 500 + 16 * len(start.ties) * keep)
         require_memory(needed, f"{draws:,} draws of {steps:,} steps", "Ask for fewer.")
-        flipped = responses(self.first.terms, PERSISTENCE) != responses(self._opening.terms, PERSISTENCE)
+        flipped = responses(self.first.terms, PERSISTENCE) != responses(
+            self._opening.terms, PERSISTENCE
+        )
         stepper = Stepper(np.where(flipped & ~self.model.decays, -coef, coef), proposals)
         carried = self._carried_over(coef)
         counts, monitored, kept = [], [], []
         runner.stage("Simulating", draws * steps, "step")
         size = max(_TIES_PER_BATCH // (len(start.ties) + start.n), 1) if carried else 1
+        openings = one_step(self._opening, stepper.coef, draws, seed, Runner(runner.threads))
         for first in range(0, draws, size):
             runs = {
                 draw: _Run(History(start.ties, keep), list(self._waves), [])
@@ -143,8 +146,14 @@ class Process:
             for number, length in _stretches(steps, _LONGEST_STRETCH if carried else 1):
                 if carried:
                     changes = self._evolved(carried, runs, number, length, stepper, seed, runner)
+                elif number == 1 and draws > 1 and proposals is None:
+                    changes = [runs[first].history.changes(next(openings))]
+                    runner.advance(1)
                 else:
-                    stage, own = self._stage(runs[first].waves, number), child_seed(seed, first, number)
+                    stage, own = (
+                        self._stage(runs[first].waves, number),
+                        child_seed(seed, first, number),
+                    )
                     changes = [runs[first].history.changes(stepper.draw(stage, era(number), own))]
                     runner.advance(1)
                 for run, (ended, live) in zip(runs.values(), changes, strict=True):
@@ -156,8 +165,12 @@ class Process:
                 counts += run.history.counts
                 monitored += run.monitored
                 kept += [run.history] * keep
-        index = pd.MultiIndex.from_product([range(draws), range(1, steps + 1)], names=["draw", "step"])
-        table = pd.DataFrame(np.vstack(counts), index, COUNTS).astype(dict.fromkeys(COUNTS[:-1], int))
+        index = pd.MultiIndex.from_product(
+            [range(draws), range(1, steps + 1)], names=["draw", "step"]
+        )
+        table = pd.DataFrame(np.vstack(counts), index, COUNTS).astype(
+            dict.fromkeys(COUNTS[:-1], int)
+        )
         if monitored:
             extra = pd.concat(monitored).fillna(0.0).set_axis(index)
             table = table.join(extra.drop(columns=COUNTS, errors="ignore"))

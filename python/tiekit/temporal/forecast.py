@@ -51,7 +51,9 @@ class History:
         formed = by_step(ended[:, 2]) + by_step(live[:, 2])
         dissolved, numbers = by_step(ended[:, 3]), np.arange(first, last + 1)
         edges = len(self.live) + np.cumsum(formed - dissolved)
-        onsets = self.live[:, 2].sum() + np.cumsum(formed * numbers - by_step(ended[:, 3], ended[:, 2]))
+        onsets = self.live[:, 2].sum() + np.cumsum(
+            formed * numbers - by_step(ended[:, 3], ended[:, 2])
+        )
         age = numbers + 1 - onsets / np.where(edges > 0, edges, np.nan)
         self.counts.append(np.column_stack([edges, formed, edges - formed, dissolved, age]))
         self.step, self.live = last, live
@@ -78,7 +80,12 @@ class Forecast(Sequence[Network]):
     def __init__(
         self, start: Network, times: Floats, statistics: pd.DataFrame, histories: list[History]
     ) -> None:
-        self.start, self.times, self.statistics, self._histories = start, times, statistics, histories
+        self.start, self.times, self.statistics, self._histories = (
+            start,
+            times,
+            statistics,
+            histories,
+        )
 
     def __len__(self) -> int:
         return len(self.statistics) // (len(self.times) - 1)

@@ -15,6 +15,7 @@ from tiekit.terms.levels import Levels, choose
 
 OPERATORS = ("Form", "Persist", "Diss", "Cross", "Change")
 _LAGGED = ("memory", "delrecip", "lagtwopath")
+_BY_GROUP = ("nodematch", "nodemix", "nodefactor", "nodeifactor", "nodeofactor")
 _MOST_LAG = 10_000
 
 
@@ -64,6 +65,7 @@ class TemporalFormula:
 
     Attributes:
         lags: How many waves back each lagged term looks, by the term's name.
+        groupings: The attributes that its terms treat as categories.
     """
 
     def __init__(self, formula: Formula | str) -> None:
@@ -73,13 +75,23 @@ class TemporalFormula:
         self._groups = [_group(call) for call in self.formula.calls]
         self.operators = {group.operator or "Cross" for group in self._groups}
         self.lags: dict[str, set[int]] = {}
+        self.groupings: list[str] = []
         self._changing: set[Call] = set()
         for call in (call for group in self._groups for call in group.calls):
             for inner in _nested(call):
                 if (name := _name(inner)) in (*_LAGGED, "timecov"):
                     self._changing.add(call)
+                attribute = inner.arguments.get("attr")
+                if (
+                    name in _BY_GROUP
+                    and isinstance(attribute, str)
+                    and attribute not in self.groupings
+                ):
+                    self.groupings.append(attribute)
                 if name in _LAGGED:
-                    lag = checks.whole(f"The lag of {name}", inner.arguments.get("lag", 1), 1, _MOST_LAG)
+                    lag = checks.whole(
+                        f"The lag of {name}", inner.arguments.get("lag", 1), 1, _MOST_LAG
+                    )
                     self.lags.setdefault(name, set()).add(lag)
 
     @property

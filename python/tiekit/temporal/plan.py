@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from tiekit import checks
 from tiekit.data import Panel
 from tiekit.data.ids import shown
 from tiekit.data.pairs import both, without
+from tiekit.data.panel_audit import EQUAL_INTERVALS
 from tiekit.data.panel_imputation import RULES, imputed
 from tiekit.data.panel_transitions import Pool, Transition, transitions
 from tiekit.errors import InputError, listing
@@ -37,6 +39,10 @@ class Stage:
     @cached_property
     def blocks(self) -> list[Model]:
         return blocks_of(self.step, self.terms, self.space)
+
+    def release(self) -> None:
+        """Free the compiled blocks, which are made again if needed."""
+        self.__dict__.pop("blocks", None)
 
 
 def as_panel(panel: object) -> Panel:
@@ -157,35 +163,39 @@ class Plan:
     def blocks(self) -> list[Model]:
         return [block for stage in self.stages for block in stage.blocks]
 
-    def sentences(self) -> list[str]:
+    def facts(self) -> dict[str, str]:
         """Every choice behind the fit."""
-        count, waves = len(self.places), listing(self.labels, 12)
+        count = len(self.places)
+        waves = f"wave{'s' * (count > 1)} {listing(self.labels, 24)}"
         sizes = sorted({step.n for step in self.steps})
         nodes = f"{sizes[0]:,}" + f" to {sizes[-1]:,}" * (len(sizes) > 1)
         if self.is_cross_sectional:
-            return [
-                f"Outcomes: waves {waves}, as {count:,} cross-sections and no transition. Each has "
-                f"its own nodes ({nodes}) and its own covariates.",
-                *self._unobserved(),
-            ]
-        ends = "in the outcome and every lagged wave" if self.formula.all_lags[1:] else "at both ends"
-        source = "the earlier" if self.covariates == "previous" else "the outcome"
-        gaps = self.panel.clock[list(self.places)] - self.panel.clock[[p - 1 for p in self.places]]
-        uneven = f"The intervals differ, from {gaps.min():g} to {gaps.max():g}, yet are pooled."
-        return [
-            f"Outcomes: wave{'s' * (count > 1)} {waves}; {count:,} transition{'s' * (count > 1)}. "
-            f"Risk set: the nodes present {ends} of a transition ({nodes}). Covariates: from "
-            f"{source} wave (covariates={self.covariates!r}).",
-            *[uneven] * bool(gaps.max() > 1.11 * gaps.min()),
-            *self._unobserved(),
-        ]
+            return {
+                "Outcomes": f"{waves}, as cross-sections; 0 transitions",
+                "Risk set": f"each wave's own {nodes} nodes",
+                "Covariates": "each wave's own, since the first has no previous one",
+                "Missing ties": " ".join(self._unobserved()),
+            }
+        ends = (
+            "in the outcome and every lagged wave" if self.formula.all_lags[1:] else "at both ends"
+        )
+        source = "the previous" if self.covariates == "previous" else "the current (outcome)"
+        gaps = np.diff(self.panel.clock)[np.array(self.places) - 1]
+        uneven = f", pooled although their intervals run from {gaps.min():g} to {gaps.max():g}"
+        return {
+            "Outcomes": f"{waves}; {count:,} transition{'s' * (count > 1)}"
+            + uneven * bool(gaps.max() > EQUAL_INTERVALS * gaps.min()),
+            "Risk set": f"the {nodes} nodes present {ends} of a transition",
+            "Covariates": f"from {source} wave",
+            "Missing ties": " ".join(self._unobserved()),
+        }
 
     def _unobserved(self) -> list[str]:
         def count(panel: Panel) -> int:
             return sum(len(net.missing) for net in panel)
 
         if not count(self.panel):
-            return ["Missing ties: none."]
+            return ["none"]
         said = [
             f"Imputed {where}: {count(before) - count(after):,} missing ties, as "
             f"{', else '.join(RULES[rule] for rule in rules)} ({', '.join(rules)})."
@@ -200,7 +210,7 @@ class Plan:
         steps = self.steps
         twice = sum(len(both(step.missing, step.unknown)) for step in steps)
         said.append(
-            f"Missing ties: {sum(len(without(s.missing, s.unknown)) for s in steps):,} outcomes are "
+            f"{sum(len(without(s.missing, s.unknown)) for s in steps):,} outcomes are "
             f"integrated over, and {sum(len(s.unknown) for s in steps):,} dyads whose own lagged "
             "state is unknown are conditioned on: they are not outcomes, and other dyads' "
             "statistics see them as unchanged"

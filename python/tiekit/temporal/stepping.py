@@ -1,12 +1,16 @@
 """Drawing the outcome of a transition."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
 from tiekit.arrays import Floats, Pairs
+from tiekit.assess.networks import simulated
+from tiekit.data import Network
 from tiekit.data.pairs import frozen
+from tiekit.data.panel_transitions import Transition
 from tiekit.errors import DegeneracyError
 from tiekit.model.limits import limited
 from tiekit.model.model import Model
@@ -31,6 +35,24 @@ def obeying(block: Model, coef: Floats) -> Model:
         kept = frozen(ties[~forbidden | block.space.frozen(ties)])
         block = Model(block.net._replace(ties=kept), block.terms, block.space)
     return limited(block, coef)
+
+
+def outcomes(
+    step: Transition, blocks: Sequence[Model], batches: Sequence[Iterator[list[Network]]]
+) -> Iterator[Pairs]:
+    """The current ties, given batches of each block's networks. A lone network serves them all."""
+    drawn = [(net.ties for batch in own for net in batch) for own in batches]
+    graphs = [block.net.ties for block in blocks]
+    for latest in zip_longest(*drawn):
+        graphs = [old if new is None else new for old, new in zip(graphs, latest, strict=True)]
+        yield outcome(step, graphs)
+
+
+def one_step(stage: Stage, coef: Floats, draws: int, seed: int, runner: Runner) -> Iterator[Pairs]:
+    """Independent outcomes of one transition."""
+    blocks = [obeying(block, coef) for block in stage.blocks]
+    batches = [simulated(b, coef, draws, child_seed(seed, k), runner) for k, b in enumerate(blocks)]
+    return outcomes(stage.step, blocks, batches)
 
 
 def outgrown(limit: int) -> DegeneracyError:

@@ -1,0 +1,160 @@
+"""btergm's bootstrap: the pseudolikelihood refitted to transitions drawn with replacement."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from tiekit.arrays import Flags, Floats
+from tiekit.errors import listing
+from tiekit.estimate.logistic import Source, Unbounded, maximise, survey
+from tiekit.estimate.problem import Problem
+from tiekit.estimate.pseudo import imputed_graphs, toggle_rows
+from tiekit.estimate.result import Estimate
+from tiekit.memory import require_memory
+from tiekit.model.design import Rows
+from tiekit.running import Runner, child_seed
+
+_FILLINGS = 16
+_CELLS_AT_ONCE = 2**15
+_MOST_CELLS = 2**25
+_MOST_STEPS = 8
+# The last step, in standard errors; it leaves an error of about its square.
+_TOLERANCE = 0.03
+ENOUGH_TRANSITIONS = 20
+
+
+def replicates(estimate: Estimate, count: int, draws: int, seed: int, runner: Runner) -> Floats:
+    """A row of coefficients for each resample of the `count` transitions.
+
+    Coefficients that a resample cannot determine are infinite, and the others of that row NaN.
+    """
+    problem = Problem.of(estimate)
+    require_memory(24 * draws * (count + len(problem.coef)), f"{draws:,} resamples", "Use fewer.")
+    sources = _by_transition(problem, count, child_seed(seed, 0), runner)
+    drawn = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), draws)
+    weights, which = _distinct(drawn.astype(float))
+    start = np.where(problem.decays, 0.0, problem.model.linear(problem.coef))
+    runner.stage("Bootstrap", len(weights), "resample")
+    found, solved = _together(sources, weights, start, problem.free, runner)
+    unit = start if solved.all() else survey((s for own in sources for s in own), len(start)).unit
+    for index in np.flatnonzero(~solved):
+        pairs = zip(sources, weights[index], strict=True)
+        resample = [replace(s, weight=s.weight * w) for own, w in pairs if w for s in own]
+        try:
+            found[index] = maximise(resample, start, problem.free, unit).coef
+        except Unbounded as fault:
+            found[index] = np.nan
+            found[index, problem.free] = np.where(fault.direction != 0, np.inf, np.nan)
+        runner.advance(1)
+    # A decay's column is its linearisation, whose coefficient is the strength times the step.
+    with np.errstate(invalid="ignore", divide="ignore"):
+        found = np.where(problem.decays, problem.coef + found / np.roll(found, 1, axis=1), found)
+    return np.where(problem.free, found, problem.coef)[which]
+
+
+def _by_transition(problem: Problem, count: int, seed: int, runner: Runner) -> list[list[Source]]:
+    fillings = [[block.net.ties for block in problem.blocks]]
+    if problem.has_missing and problem.dependent.any():
+        fillings = imputed_graphs(problem, _FILLINGS, seed, runner)
+    each = len(problem.blocks) // count
+    return [
+        [
+            replace(source, weight=1 / len(fillings))
+            for graphs in fillings
+            for source in toggle_rows(
+                replace(problem, blocks=problem.blocks[own]), graphs[own], runner
+            )
+        ]
+        for own in (slice(k * each, (k + 1) * each) for k in range(count))
+    ]
+
+
+def _distinct(rows: Floats) -> tuple[Floats, np.ndarray]:
+    """The distinct rows, and which of them each row is."""
+    order = np.lexsort(rows.T)
+    starts = np.append(True, (np.diff(rows[order], axis=0) != 0).any(axis=1))
+    which = np.empty(len(rows), np.int64)
+    which[order] = starts.cumsum() - 1
+    return rows[order[starts]], which
+
+
+def _merged(sources: list[list[Source]], width: int) -> tuple[Floats, Floats, Floats] | None:
+    """The distinct rows, and each transition's ties and dyads in each; None if there are too many."""
+    batches: list[tuple[int, float, Rows]] = []
+    cells = 0
+    for index, own in enumerate(sources):
+        for source in own:
+            for rows in source.batches:
+                batches.append((index, source.weight, rows))
+                cells += len(rows.tied) * max(width**2, len(sources))
+                if cells > _MOST_CELLS:
+                    return None
+    x, which = _distinct(np.vstack([rows.dense for _, _, rows in batches]))
+    owners = np.concatenate([np.full(len(rows.tied), index) for index, _, rows in batches])
+    tied, untied = (
+        np.bincount(
+            owners * len(x) + which,
+            np.concatenate([weight * getattr(rows, state) for _, weight, rows in batches]),
+            len(sources) * len(x),
+        ).reshape(len(sources), -1)
+        for state in ("tied", "untied")
+    )
+    return x, tied, tied + untied
+
+
+def _together(
+    sources: list[list[Source]], weights: Floats, start: Floats, free: Flags, runner: Runner
+) -> tuple[Floats, Flags]:
+    """Newton's method for many resamples at once, and which of them it plainly solved."""
+    found, solved = np.tile(start, (len(weights), 1)), np.zeros(len(weights), bool)
+    if not free.any() or (merged := _merged(sources, len(start))) is None:
+        return found, solved
+    (x, tied, dyads), size = merged, int(free.sum())
+    base, x = x @ start, x[:, free]
+    squares, seen = (x[:, :, None] * x[:, None, :]).reshape(len(x), -1), tied @ x
+    batch = max(_CELLS_AT_ONCE // len(x), 16)
+    for first in range(0, len(weights), batch):
+        own = slice(first, first + batch)
+        counts, targets = weights[own] @ dyads, weights[own] @ seen
+        shift, log_odds = np.zeros((len(counts), size)), base
+        with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+            for _ in range(_MOST_STEPS):
+                p = 1 / (1 + np.exp(-log_odds))
+                expected = counts * p
+                score = targets - expected @ x
+                information = ((expected - expected * p) @ squares).reshape(-1, size, size)
+                step = np.linalg.solve(information, score[:, :, None])[:, :, 0]
+                shift += step
+                gains = (step * score).sum(axis=1)
+                if (gains < _TOLERANCE**2).all():
+                    break
+                log_odds = base + shift @ x.T
+            scales = np.sqrt(np.einsum("bii->bi", information))
+            spread = np.linalg.eigvalsh(information / scales[:, :, None] / scales[:, None, :])[:, 0]
+            # Under separation the gain dies out too, but the steps stay long.
+            is_short = np.abs(step) @ np.abs(x).max(axis=0) < 0.5
+            solved[own] = (gains < _TOLERANCE**2) & is_short & (spread > 1e-8)
+        found[own, free] += shift
+        runner.advance(int(solved[own].sum()))
+    return found, solved
+
+
+def caveats(draws: Floats, estimate: Estimate, count: int) -> list[str]:
+    """What a reader of these intervals must know."""
+    free, notes = Problem.of(estimate).free, []
+    if count < ENOUGH_TRANSITIONS:
+        notes.append(
+            f"A bootstrap over only {count:,} outcome waves gives intervals that are too narrow: "
+            "with two, 95% intervals cover about half the time. Leave out bootstrap= for valid ones."
+        )
+    if failed := int((~np.isfinite(draws[:, free])).any(axis=1).sum()):
+        names = np.array(estimate.blocks[0].names)[free]
+        counts = np.isinf(draws[:, free]).sum(axis=0)
+        causes = [f"{names[k]} (in {counts[k]:,})" for k in np.argsort(-counts) if counts[k]]
+        notes.append(
+            f"{failed:,} of the {len(draws):,} bootstrap draws ({failed / len(draws):.0%}) cannot "
+            f"identify {listing(causes)}. They are left out, so the intervals understate the "
+            "uncertainty."
+        )
+    return notes

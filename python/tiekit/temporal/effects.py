@@ -1,0 +1,222 @@
+"""Effects and probabilities of a temporal fit, each on its own risk set."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit.arrays import Flags, Floats, Pairs
+from tiekit.assess import effects as static
+from tiekit.assess import predict
+from tiekit.assess.conditionals import Dyads, Population
+from tiekit.assess.effects import Effects
+from tiekit.data.pairs import among, keys_of
+from tiekit.data.panel_transitions import Transition
+from tiekit.errors import InputError
+from tiekit.estimate.result import Estimate
+from tiekit.model.model import Model
+from tiekit.running import Runner, child_seed
+from tiekit.temporal.blocks import FORMATION, PERSISTENCE, responses, risk_set
+from tiekit.temporal.plan import Stage
+
+# The outcome that an effect is on, its risk set, and the operators whose terms bear on it.
+_OUTCOMES: dict[str, tuple[int | None, tuple[str, ...]]] = {
+    "a tie": (None, ("Cross",)),
+    "forming": (FORMATION, ("Form", "Change")),
+    "persisting": (PERSISTENCE, ("Persist",)),
+    "dissolving": (PERSISTENCE, ("Diss", "Change")),
+}
+_AT_RISK = {None: "all", FORMATION: "previously untied", PERSISTENCE: "previously tied"}
+
+
+class _AtRisk(Population):
+    """One risk set. A term that a tie lowers there is turned upright, with its coefficient."""
+
+    def __init__(
+        self, estimate: Estimate, side: int | None, signs: Floats, seed: int, runner: Runner
+    ) -> None:
+        super().__init__(estimate.blocks, estimate.coef * signs, seed, runner)
+        self._rows = _Restricted(estimate.blocks, estimate.coef, seed, runner)
+        self._rows.side, self._signs = side, signs
+
+    def __iter__(self) -> Iterator[tuple[Dyads, Floats, Floats]]:
+        for dyads, weights, tied in self._rows:
+            x = dyads.x.copy()
+            x.data *= self._signs[x.indices]
+            yield replace(dyads, x=x), weights, tied
+
+
+class _Restricted(Population):
+    side: int | None
+
+    def counted(self, block: Model) -> Model:
+        assert isinstance(block.net, Transition)
+        return (
+            block
+            if self.side is None
+            else block.within(block.space & risk_set(block.net, self.side))
+        )
+
+
+def _on_risk_set(
+    function: Any,
+    estimate: Estimate,
+    stages: Sequence[Stage],
+    covariance: Floats,
+    side: int | None,
+    seed: int,
+    runner: Runner,
+    **options: Any,
+) -> Effects:
+    stage = stages[0]
+    # A constant that changes from wave to wave is no intercept.
+    terms = [
+        replace(t.columns, dyadic=[]) if "timecov" in "".join(t.columns.names) else t.columns
+        for t in stage.terms
+    ]
+    unobserved = max((s.step for s in stages), key=lambda step: len(step.missing)).missing
+    template = Model(stage.step._replace(missing=unobserved), terms, stage.space)
+    lowered = side is not None and (responses(stage.terms, side) < 0) & ~template.decays
+    signs = np.where(lowered, -1.0, np.ones(template.size))
+    population = _AtRisk(estimate, side, signs, seed, runner)
+    upright = replace(estimate, blocks=[template], coef=estimate.coef * signs)
+    covariance = covariance * np.outer(signs, signs)
+    found: Effects = function(
+        upright, covariance, seed=seed, runner=runner, population=population, **options
+    )
+    return found
+
+
+def _operators(stage: Stage, model: Model) -> "pd.Series[str]":
+    widths = [place.stop - place.start for place in model.places]
+    return pd.Series(np.repeat([term.operator for term in stage.terms], widths), model.names)
+
+
+def _rate(stages: Sequence[Stage], outcome: str) -> float:
+    """How often the outcome happens among the observed dyads at risk of it."""
+    formed, kept, ended, dyads = np.sum([s.step.counts() for s in stages], axis=0)
+    shares = {
+        "a tie": (formed + kept, dyads),
+        "forming": (formed, dyads - kept - ended),
+        "persisting": (kept, kept + ended),
+        "dissolving": (ended, kept + ended),
+    }
+    return float(shares[outcome][0] / max(shares[outcome][1], 1))
+
+
+def effects(
+    estimate: Estimate,
+    covariance: Floats,
+    seed: int,
+    runner: Runner,
+    stages: Sequence[Stage],
+    kind: str,
+    level: float,
+) -> Effects:
+    operators = _operators(stages[0], estimate.blocks[0])
+    parts, notes = [], []
+    for outcome, (side, own) in _OUTCOMES.items():
+        if not operators.isin(own).any():
+            continue
+        arguments = (estimate, stages, covariance, side, seed, runner)
+        found = _on_risk_set(static.effects, *arguments, kind=kind, level=level)
+        rows = pd.DataFrame(found)[operators[found.index].isin(own).to_numpy()].copy()
+        if outcome == "dissolving":
+            _reverse(rows)
+        if rows.columns[0] == "odds_ratio":
+            rows["baseline"] = _rate(stages, outcome)
+        if len(rows):
+            notes.append(
+                f"Effects on {outcome} are among {_AT_RISK[side]} dyads, where its observed rate "
+                f"is {100 * rows['baseline'].iloc[0]:.3g}%."
+            )
+        both = (operators[rows.index] == "Change").to_numpy()
+        labels = np.where(both, rows.index.astype(str) + f" ({outcome})", rows.index)
+        parts.append(rows.assign(outcome=outcome).set_axis(pd.Index(labels, name="term")))
+    table = pd.concat(parts)
+    if stages[0].terms[0].operator != "Cross" or operators.nunique() > 1:
+        table["estimand"] = "on " + table["outcome"] + ", " + table["estimand"]
+    if table.columns[0] == "effect":
+        notes.append(f"Other change statistics are as observed. Intervals cover {100 * level:g}%.")
+    if table["estimand"].str.contains("1 against -1").any():
+        notes.append(
+            "A change of 1 against -1 compares a dyad that had the earlier tie with one that did "
+            "not, so its odds ratio is exp(2 × coefficient)."
+        )
+    notes += found.notes[table.columns[0] == "effect" :]
+    return Effects.of(table, found.title.replace("of a tie", "of each outcome"), notes, level=level)
+
+
+def _reverse(rows: pd.DataFrame) -> None:
+    """From effects on persisting to effects on dissolving."""
+    ends = [rows.columns[0], "lower", "upper"]
+    values = rows[[ends[0], "upper", "lower"]].to_numpy()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if ends[0] == "odds_ratio":
+            rows["se"] /= values[:, 0] ** 2
+        rows[ends] = 1 / values if ends[0] == "odds_ratio" else -values
+    rows["baseline"] = 1 - rows["baseline"]
+
+
+def contrast(
+    estimate: Estimate,
+    covariance: Floats,
+    seed: int,
+    runner: Runner,
+    stages: Sequence[Stage],
+    first: Mapping[str, float],
+    second: Mapping[str, float],
+    level: float,
+) -> Effects:
+    operators = _operators(stages[0], estimate.blocks[0])
+    named = [name for x in (first, second) if hasattr(x, "keys") for name in dict(x)]
+    used = set(operators[operators.index.isin(named)])
+    forms, lasts = "Form" in used, bool(used & {"Persist", "Diss"})
+    if (forms and lasts) or ("Change" in used and not (forms or lasts)):
+        raise InputError(
+            "A contrast needs one risk set. Name statistics of Form, or of Persist or Diss, but "
+            "not of both; with one of Change, add one of these to say which is meant."
+        )
+    side = FORMATION if forms else PERSISTENCE if lasts else None
+    arguments = (estimate, stages, covariance, side, seed, runner)
+    found = _on_risk_set(static.contrast, *arguments, first=first, second=second, level=level)
+    found.notes.append(f"These are probabilities of a tie now, among {_AT_RISK[side]} dyads.")
+    return found
+
+
+def sides(step: Transition, blocks: Sequence[Model], pairs: Pairs) -> list[Flags]:
+    """Which of the pairs each block decides."""
+    was_tied = among(keys_of(pairs, step.directed), keys_of(step.before))
+    return [np.ones(len(pairs), bool)] if len(blocks) == 1 else [~was_tied, was_tied]
+
+
+def predictions(
+    step: Transition,
+    blocks: Sequence[Model],
+    coef: Floats,
+    pairs: Any,
+    nodes: Any,
+    seed: int,
+    runner: Runner,
+    **options: Any,
+) -> tuple[pd.DataFrame, list[str]]:
+    chosen, notes = predict.chosen_pairs(step, pairs, nodes)
+    parts = []
+    for index, (block, own) in enumerate(zip(blocks, sides(step, blocks, chosen), strict=True)):
+        asked = step.pair_table(chosen[own])
+        found = predict.predict(block, coef, asked, child_seed(seed, index), runner, **options)
+        parts.append(pd.DataFrame(found).set_axis(np.flatnonzero(own)))
+        notes += found.notes
+    table, keys = pd.concat(parts).sort_index(), keys_of(chosen, step.directed)
+    unknown = among(keys, keys_of(step.unknown))
+    table.loc[among(keys, keys_of(step.missing)), "tie"] = np.nan
+    table.loc[unknown, "probability"] = np.nan
+    before = np.where(unknown | (not step.past), np.nan, among(keys, keys_of(step.before)))
+    table.insert(2, "wave", pd.Series([step.label]).repeat(len(table)).to_numpy())
+    table.insert(3, "before", before)
+    unexplained = ["A dyad whose earlier state is unknown has no probability."] * bool(
+        unknown.any()
+    )
+    return table, notes + unexplained

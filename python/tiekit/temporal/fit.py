@@ -1,0 +1,352 @@
+"""`tk.tergm` and its result."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from tiekit import checks
+from tiekit.arrays import Floats
+from tiekit.assess import predict
+from tiekit.assess.comparison import Comparison
+from tiekit.assess.degeneracy import require_bounded
+from tiekit.assess.diagnose import Diagnosis, diagnosing_failure, with_substance
+from tiekit.assess.effects import Effects
+from tiekit.assess.features import Statistics
+from tiekit.assess.predict import Explanation, Predictions
+from tiekit.data import Network, Panel
+from tiekit.data.panel_transitions import Transition
+from tiekit.errors import InputError, warn
+from tiekit.fit import Fit
+from tiekit.model.coefficients import Values
+from tiekit.model.constraints import Constraints
+from tiekit.model.model import Model
+from tiekit.running import Runner, Seed, child_seed, root_seed
+from tiekit.specification import Specification
+from tiekit.temporal import effects, gof
+from tiekit.temporal.dynamic import Process
+from tiekit.temporal.forecast import Forecast
+from tiekit.temporal.plan import Plan, Rules, as_panel, require_same_names
+from tiekit.temporal.specification import TemporalSpecification
+from tiekit.temporal.stepping import obeying
+from tiekit.terms import Formula
+
+
+def tergm(
+    panel: Panel,
+    formula: Formula | str,
+    method: str = "mle",
+    covariates: str = "previous",
+    *,
+    waves: Any = None,
+    impute: Rules = None,
+    impute_lags: Rules = None,
+    constraints: Constraints | str | None = None,
+    offset_coef: "Values | None" = None,
+    precision: float = 0.05,
+    bootstrap: int | None = None,
+    seed: Seed = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> "TemporalFit":
+    """Fit a temporal ERGM to the transitions of a panel. Errors are those of `tk.ergm`.
+
+    Args:
+        method: "mle" for the conditional MLE, as tergm and mtergm fit, or "mple" for the pooled
+            pseudolikelihood, as btergm does.
+        covariates: Whether attributes and dyadic covariates come from the "previous" wave, or from
+            the "current" one as in R.
+        waves: The labels of the outcome waves; by default all that have the lags they need. With
+            the first wave among them, each is a cross-section.
+        impute: A rule, or rules in turn, for missing ties: "zero", "one", "majority", "previous" or
+            "next". By default missing outcomes are integrated over, and dyads whose lagged state is
+            missing are conditioned on.
+        impute_lags: Such rules for the lagged waves only.
+        constraints: On each outcome wave.
+        bootstrap: Take an MPLE's errors and intervals from this many resamples of the transitions,
+            as btergm does. They are too narrow unless there are many transitions.
+    """
+    from tiekit.estimate.fitting import estimate
+
+    plan = Plan.of(panel, formula, constraints, waves, covariates, impute, impute_lags)
+    if bootstrap is not None:
+        bootstrap = checks.whole("bootstrap", bootstrap, 2)
+        if str(method).lower() != "mple":
+            raise InputError("The bootstrap refits the pseudolikelihood. Add method='mple'.")
+        if len(plan.places) < 2:
+            raise InputError("One transition cannot be resampled. Leave out bootstrap=.")
+    seed = root_seed(seed)
+    with Runner(threads, progress) as runner, diagnosing_failure():
+        found = estimate(
+            plan.blocks, method, offset_coef, None, precision, child_seed(seed, 0), runner
+        )
+        fit = TemporalFit(TemporalSpecification.of(plan), found, seed, threads, progress)
+        if bootstrap is not None:
+            fit._bootstrap(bootstrap, runner)
+    return fit
+
+
+class TemporalFit(Fit):
+    """The result of `tk.tergm`: a Fit whose simulations, checks and effects are of transitions."""
+
+    _replicates: Floats | None = None
+
+    @property
+    def _plan(self) -> Plan:
+        return cast(TemporalSpecification, self.specification).plan
+
+    @property
+    def panel(self) -> Panel:
+        return self._plan.panel
+
+    @property
+    def waves(self) -> pd.Index:
+        """The labels of the outcome waves."""
+        return self._plan.labels
+
+    @property
+    def transitions(self) -> int:
+        return 0 if self._plan.is_cross_sectional else len(self._plan.places)
+
+    @property
+    def replicates(self) -> pd.DataFrame:
+        """A row for each bootstrap draw; it is NaN if the draw cannot identify a coefficient."""
+        if self._replicates is None:
+            raise InputError("This fit has no bootstrap. Refit with method='mple', bootstrap=1000.")
+        table = pd.DataFrame(self._replicates, columns=self.params.index)
+        estimated = np.diag(self.estimate.covariance) > 0
+        table.loc[~np.isfinite(self._replicates[:, estimated]).all(axis=1)] = np.nan
+        return table.rename_axis("draw")
+
+    def _bootstrap(self, draws: int, runner: Runner) -> None:
+        from tiekit.temporal.bootstrap import caveats, replicates
+
+        count, naive = len(self._plan.places), self.estimate.covariance
+        self._replicates = replicates(
+            self.estimate, count, draws, child_seed(self._seed, 3), runner
+        )
+        estimated = np.diag(naive) > 0
+        self._covariance = naive.copy()
+        self._covariance[np.ix_(estimated, estimated)] = self.replicates.loc[:, estimated].cov()
+        for note in caveats(self._replicates, self.estimate, count):
+            self.estimate.notes.append(note)
+            warn(note)
+
+    def _table(self, errors: "pd.Series[float]", alpha: float = 0.05) -> pd.DataFrame:
+        table = super()._table(errors, alpha)
+        if self._replicates is not None:
+            estimated = (errors > 0).to_numpy()
+            limits = self.replicates.loc[:, estimated].quantile([alpha / 2, 1 - alpha / 2])
+            table.loc[estimated, ["lower", "upper"]] = limits.to_numpy().T
+        return table
+
+    def _error_notes(self) -> list[str]:
+        if self._replicates is None:
+            return super()._error_notes()
+        return [
+            f"Standard errors and percentile intervals are from {len(self._replicates):,} bootstrap "
+            "resamples of the transitions."
+        ]
+
+    def _further_tables(self) -> dict[str, pd.DataFrame]:
+        from tiekit.estimate.storage import flat
+
+        return {} if self._replicates is None else {"replicates": flat(self._replicates)}
+
+    @classmethod
+    def restored(
+        cls, specification: Specification, header: dict[str, Any], tables: dict[str, pd.DataFrame]
+    ) -> Fit:
+        from tiekit.estimate.storage import shaped
+
+        fit = cast(TemporalFit, super().restored(specification, header, tables))
+        if "replicates" in tables:
+            fit._replicates = shaped(tables["replicates"], -1, len(fit.params))
+        return fit
+
+    def difference(self, other: Fit) -> str | None:
+        """Why the two likelihoods are not of the same outcomes, if they are not."""
+        if not isinstance(other, TemporalFit) or not self.waves.equals(other.waves):
+            return "to different outcome waves (see waves=)"
+        for ours, theirs in zip(self._plan.steps, other._plan.steps, strict=True):
+            parts = ("ids", "ties", "missing", "impossible", "unknown", "before")
+            if not all(np.array_equal(getattr(ours, x), getattr(theirs, x)) for x in parts):
+                return "to different data or risk sets"
+        if self.constraints != other.constraints or self.nobs != other.nobs:
+            return "on different sample spaces (constraints)"
+        return None
+
+    def _on(self, panel: Panel | None, waves: Any) -> Plan:
+        """By default the fitted waves, or those of another panel that were not fitted."""
+        if panel is None:
+            return self._plan if waves is None else self._plan.on(self.panel, waves)
+        labels = as_panel(panel).labels[self._plan.formula.all_lags[-1] :]
+        unseen = labels[~labels.isin(self.waves)]
+        return self._plan.on(panel, unseen if waves is None and len(unseen) else waves)
+
+    def simulate(  # type: ignore[override]
+        self,
+        draws: int = 100,
+        steps: int = 1,
+        start: Network | Panel | None = None,
+        *,
+        monitor: Formula | str | None = None,
+        keep_networks: bool = True,
+        impute: Rules = None,
+        proposals: int | None = None,
+        seed: Seed = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Forecast:
+        """Run the model on from the panel's last wave, or from `start`; see `tk.simulate_dynamic`."""
+        plan = self._plan
+        rules = (*plan.impute, *plan.impute_lags) if impute is None else impute
+        start = plan.panel if start is None else start
+        process = Process(start, plan.formula, plan.constraints, monitor, rules, plan.steps[0].pool)
+        require_same_names(plan.names, process.first)
+        options = (steps, draws, keep_networks, proposals, root_seed(seed))
+        with Runner(threads, progress) as runner:
+            return process.run(self.estimate.coef, *options, runner)
+
+    def gof(
+        self,
+        statistics: Statistics | None = None,
+        draws: int = 100,
+        *,
+        kind: str = "one-step",
+        waves: Any = None,
+        panel: Panel | None = None,
+        level: float = 0.95,
+        sources: int | None = None,
+        seed: Seed = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Comparison:
+        """Compare observed transitions with simulated ones, and score their probabilities.
+
+        Args:
+            statistics: As for a static fit, and also "formed", "persisting", "dissolved",
+                "delayed_reciprocity", "lagged_closure" and formulas with temporal terms.
+            kind: "one-step" draws each wave from the observed ones before it. "recursive" feeds
+                the simulated waves forward, which is the harder test.
+            waves: The waves to check, which need not be the fitted ones.
+            panel: A longer panel, whose further waves are checked by default.
+        """
+        plan, coef, root = self._on(panel, waves), self.estimate.coef, root_seed(seed)
+        if plan.is_cross_sectional:
+            if plan is not self._plan or kind != "one-step":
+                raise InputError("The first wave has no past. Give waves= that leave it out.")
+            running: dict[str, Any] = {"seed": root, "threads": threads, "progress": progress}
+            return super().gof(statistics, draws, level=level, sources=sources, **running)
+        with Runner(threads, progress) as runner:
+            if self.method == "mple":  # nothing has been simulated at these coefficients yet
+                require_bounded(self.estimate.blocks, coef, root, runner)
+            fitted = plan if self._plan.is_cross_sectional else self._plan
+            return gof.gof(
+                fitted, plan, coef, statistics, kind, draws, level, sources, root, runner
+            )
+
+    def diagnose(
+        self,
+        statistics: Statistics | None = None,
+        draws: int = 200,
+        *,
+        seed: Seed = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Diagnosis:
+        """As for a static fit. Substantive fit is judged one step ahead."""
+        running: dict[str, Any] = {
+            "seed": root_seed(seed),
+            "threads": threads,
+            "progress": progress,
+        }
+        if self._plan.is_cross_sectional:
+            return super().diagnose(statistics, draws, **running)
+        diagnosis = super().diagnose("model", draws, **running)
+        if (diagnosis.loc[["estimation", "degeneracy"], "verdict"] != "pass").any():
+            return diagnosis
+        return with_substance(diagnosis, self.gof(statistics, draws, **running))
+
+    def effects(
+        self,
+        kind: str = "auto",
+        *,
+        level: float = 0.95,
+        seed: Seed = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Effects:
+        """As for a static fit, with each term's effect averaged over its own risk set."""
+        options = {"stages": self._plan.stages, "kind": kind, "level": level}
+        return self._averaged(effects.effects, seed, threads, progress, **options)
+
+    def contrast(
+        self,
+        first: Mapping[str, float],
+        second: Mapping[str, float],
+        *,
+        level: float = 0.95,
+        seed: Seed = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Effects:
+        """As for a static fit, over the risk set of the statistics named."""
+        options = {"stages": self._plan.stages, "first": first, "second": second, "level": level}
+        return self._averaged(effects.contrast, seed, threads, progress, **options)
+
+    def _blocks(self, waves: Any) -> list[tuple[Transition, list[Model]]]:
+        stages, coef = self._on(None, waves).stages, self.estimate.coef
+        return [(stage.step, [obeying(block, coef) for block in stage.blocks]) for stage in stages]
+
+    def predict(
+        self,
+        pairs: Any = None,
+        kind: str | None = None,
+        *,
+        waves: Any = None,
+        nodes: Any = None,
+        draws: int | None = None,
+        seed: Seed = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Predictions:
+        """Each dyad's probability of a tie in `waves`, by default the fitted ones.
+
+        It is "marginal", given the earlier waves alone, unless `kind` is "conditional" on the rest
+        of its own wave too. The column `before` has the dyad's earlier state.
+        """
+        kind, root, coef = kind or "marginal", root_seed(seed), self.estimate.coef
+        tables, notes = [], []
+        with Runner(threads, progress) as runner:
+            for index, (step, blocks) in enumerate(self._blocks(waves)):
+                own = child_seed(root, index)
+                try:
+                    table, said = effects.predictions(
+                        step, blocks, coef, pairs, nodes, own, runner, kind=kind, draws=draws
+                    )
+                except InputError as error:
+                    raise InputError(f"In the risk set of wave {step.label}: {error}") from None
+                tables.append(table)
+                notes += said
+        rest = " and the rest of its own" * (kind == "conditional")
+        title = f"Probability of each tie, given the earlier waves{rest}"
+        return Predictions.of(
+            pd.concat(tables, ignore_index=True), title, list(dict.fromkeys(notes))
+        )
+
+    def explain(
+        self, source: Hashable, target: Hashable, level: float = 0.95, *, wave: Hashable = None
+    ) -> Explanation:
+        """As for a static fit, for the tie in one wave; by default the last that was fitted."""
+        ((step, blocks),) = self._blocks([self.waves[-1] if wave is None else wave])
+        pair = predict.chosen_pairs(step, [(source, target)], None)[0]
+        (block,) = (
+            b for b, own in zip(blocks, effects.sides(step, blocks, pair), strict=True) if own[0]
+        )
+        found = predict.explain(
+            block, self.estimate.coef, self._effect_covariance(), source, target, level
+        )
+        found.title += f" in wave {step.label}"
+        return found

@@ -1,0 +1,228 @@
+"""Temporal goodness of fit: one step ahead of the observed waves, or recursively from the first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from tiekit import checks
+from tiekit.arrays import Floats, Pairs
+from tiekit.assess.comparison import Batches, Comparison, measure
+from tiekit.assess.features import Statistics
+from tiekit.assess.frames import Report
+from tiekit.assess.intervals import checked_level
+from tiekit.assess.networks import completed
+from tiekit.data import Network
+from tiekit.data.pairs import NO_PAIRS, among, either, keys_of, without
+from tiekit.data.panel_transitions import Transition, past_of
+from tiekit.errors import listing
+from tiekit.formula.calls import Call
+from tiekit.memory import require_memory
+from tiekit.model.limits import limited
+from tiekit.model.model import Model
+from tiekit.running import Runner, child_seed
+from tiekit.temporal import scores
+from tiekit.temporal.features import TemporalCatalogue
+from tiekit.temporal.plan import Plan, Stage
+from tiekit.temporal.stepping import Stepper, one_step, outcomes
+from tiekit.terms.kernels import Columns
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+KINDS = ("one-step", "recursive")
+# Averaged conditional probabilities vary little from one draw to the next.
+_DRAWS_FOR_PROBABILITIES = 40
+
+
+class TemporalComparison(Comparison):
+    """A Comparison of transitions, with the accuracy of their probabilities.
+
+    Attributes:
+        scores: For ties, formation and dissolution: the brier score and log_loss (lower is better)
+            and average_precision (higher is better) of the model and of two baselines.
+        calibration: The predicted and the observed share of each event, in bins of probability.
+        precision_recall: The curves behind average_precision.
+    """
+
+    _metadata: ClassVar[list[str]] = [
+        *Comparison._metadata,
+        "scores",
+        "calibration",
+        "precision_recall",
+    ]
+    scores: Report
+    calibration: pd.DataFrame
+    precision_recall: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}\n\n{self.scores!r}"
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + self.scores._repr_html_()
+
+    def plot(self, statistic: str | None = None, ax: "Axes | Sequence[Axes] | None" = None) -> Any:
+        """As for a static fit; `statistic` may also be "calibration" or "precision_recall"."""
+        if statistic in ("calibration", "precision_recall"):
+            return getattr(scores, f"plot_{statistic}")(ax, getattr(self, statistic))
+        return super().plot(statistic, ax)
+
+
+class _Check:
+    """Simulates the stages of `plan` in turn, and gathers their dyads' probabilities."""
+
+    def __init__(
+        self, fitted: Plan, plan: Plan, coef: Floats, draws: int, seed: int, runner: Runner
+    ) -> None:
+        self.fitted, self.plan, self.coef = fitted, plan, coef
+        self.draws, self.seed, self.runner = draws, seed, runner
+        self.rows: list[pd.DataFrame] = []
+
+    def one_step(self) -> Iterator[tuple[Model, Batches, Batches]]:
+        for place, stage in zip(self.plan.places, self.plan.stages, strict=True):
+            yield self._seen(place, place - 1, stage, [(stage, self._first(place, stage))])
+
+    def recursive(self) -> Iterator[tuple[Model, Batches, Batches]]:
+        """Dyads outside a risk set, and covariates, are as observed in every simulated wave."""
+        first, last = self.plan.places[0], self.plan.places[-1]
+        plan = self.fitted.on(self.plan.panel, self.plan.panel.labels[first : last + 1])
+        stepper, simulated = Stepper(self.coef), dict[int, list[Network]]()
+        for place, stage in zip(plan.places, plan.stages, strict=True):
+            if place == first:
+                groups = [(stage, self._first(place, stage))]
+            else:
+                self.runner.stage(f"Simulating wave {stage.step.label}", self.draws, "draw")
+                groups, kept = [], dict[Call, Columns]()
+                for draw in range(self.draws):
+                    past = {
+                        lag: replace(seen, wave=simulated[place - lag][draw])
+                        if place - lag >= first
+                        else seen
+                        for lag, seen in stage.step.past.items()
+                    }
+                    step = stage.step.after(past)
+                    own = Stage(step, plan.formula.terms(step, kept), stage.space)
+                    groups.append(
+                        (own, [stepper.draw(own, place, child_seed(self.seed, 1, place, draw))])
+                    )
+                    own.release()
+                    self.runner.advance(1)
+            simulated[place] = [
+                _whole(plan, place, stage.step, x) for _, own_ties in groups for x in own_ties
+            ]
+            simulated.pop(place - plan.formula.all_lags[-1], None)
+            if place in self.plan.places:
+                yield self._seen(place, first - 1, stage, groups)
+
+    def _first(self, place: int, stage: Stage) -> list[Pairs]:
+        needed = 40 * self.draws * len(stage.step.ties)
+        require_memory(needed, f"{self.draws:,} draws of a wave", "Ask for fewer.")
+        return list(
+            one_step(stage, self.coef, self.draws, child_seed(self.seed, 1, place), self.runner)
+        )
+
+    def _seen(
+        self, place: int, origin: int, stage: Stage, groups: list[tuple[Stage, list[Pairs]]]
+    ) -> tuple[Model, Batches, Batches]:
+        """The data and the draws of one transition. A group is draws that share their past."""
+        step, seed = stage.step, child_seed(self.seed, 0, place)
+        self._score(place, origin, stage, groups)
+        blocks = [limited(b, self.coef) if len(b.net.missing) else b for b in stage.blocks]
+        fillings = [
+            completed(block, self.coef, self.draws, child_seed(seed, side), self.runner)
+            for side, block in enumerate(blocks)
+        ]
+        observed = [_with(step, ties) for ties in outcomes(step, blocks, fillings)]
+        drawn = [_with(own.step, ties) for own, graphs in groups for ties in graphs]
+        return Model(step, []), [observed], [drawn]
+
+    def _score(
+        self, place: int, origin: int, stage: Stage, groups: list[tuple[Stage, list[Pairs]]]
+    ) -> None:
+        step = stage.step
+        start = past_of(self.plan.history, origin, step.members)
+        pairs, weights = scores.scored_dyads(
+            step, stage.space, start, child_seed(self.seed, 2, place)
+        )
+        self.runner.stage("Transition probabilities")
+        # Given a simulated past a probability is nearly 0 or 1, so every history is needed.
+        most = None if stage.space.conserved else _DRAWS_FOR_PROBABILITIES
+        total = np.zeros(len(pairs))
+        for own, graphs in groups:
+            total += scores.probabilities(own, self.coef, pairs, graphs[:most], self.runner)
+            own.release()
+        before, tie = (among(keys_of(pairs), keys_of(x)) * 1.0 for x in (start.ties, step.ties))
+        steady = scores.constant_rates(self.fitted.steps, before, place - origin)
+        forecasts = dict(zip(scores.FORECASTS, (total / len(groups), before, steady), strict=True))
+        self.rows.append(
+            pd.DataFrame({"weight": weights, "before": before, "tie": tie, **forecasts})
+        )
+
+
+def _with(step: Transition, ties: Pairs) -> Network:
+    return step._replace(ties=ties, missing=NO_PAIRS)
+
+
+def _whole(plan: Plan, place: int, step: Transition, ties: Pairs) -> Network:
+    """The observed wave with its risk set as simulated. What was unobserved stays so."""
+    wave, inside = plan.history[place], plan.panel.members[place].searchsorted(step.members)
+    if step.n < wave.n:
+        outside = wave.ties[~np.isin(wave.ties, inside).all(axis=1)]
+        ties = either(inside[ties].astype(np.uint32), outside)
+    return wave._replace(ties=without(ties, wave.missing))
+
+
+def gof(
+    fitted: Plan,
+    plan: Plan,
+    coef: Floats,
+    statistics: Statistics | None,
+    kind: str,
+    draws: int,
+    level: float,
+    sources: int | None,
+    seed: int,
+    runner: Runner,
+) -> TemporalComparison:
+    draws, level = checks.whole("draws", draws, 2), checked_level(level)
+    catalogue = TemporalCatalogue(plan.steps[0], coef, seed, sources, model=plan.formula)
+    features = catalogue.features(catalogue.defaults() if statistics is None else statistics)
+    check = _Check(fitted, plan, coef, draws, seed, runner)
+    is_recursive = checks.choice("kind", kind, KINDS) == "recursive"
+    measured = measure(features, check.recursive() if is_recursive else check.one_step(), runner)
+    origin = plan.panel.labels[plan.places[0] - 1]
+    notes = [
+        f"Each draw runs from the observed wave {origin} on its own simulated waves, with the "
+        "observed nodes and covariates."
+        if is_recursive
+        else "Each wave is simulated from the observed waves before it.",
+        "Other counts are summed over the waves.",
+    ]
+    if len(measured[0].observed) > 1:
+        notes.append("Observed values are means over draws of the unobserved dyads given the rest.")
+    held_out = plan.labels[~plan.labels.isin(fitted.labels)]
+    waves = f"wave{'s' * (len(plan.places) > 1)} {listing(plan.labels)}"
+    if len(held_out):
+        waves = (
+            f"held-out {waves}"
+            if len(held_out) == len(plan.labels)
+            else f"{waves} ({listing(held_out)} held out)"
+        )
+    title = f"{kind.capitalize()} goodness of fit: {waves} beside {draws:,} simulations"
+    result = TemporalComparison.between(measured, level, title, notes)
+    tables = scores.assessed(pd.concat(check.rows, ignore_index=True))
+    since = f"wave {origin}" if is_recursive else "the wave before"
+    about = [
+        f"Formation and dissolution are changes since {since}. Lower brier and log_loss, and higher "
+        "average_precision, are better. Constant rates are those of the fitted transitions."
+    ]
+    if any(step.dyad_count > scores.MOST_DYADS for step in plan.steps):
+        about.append("These are estimated from a weighted sample of the dyads.")
+    tables["scores"] = Report.of(
+        tables["scores"], f"{kind.capitalize()} prediction of {waves}", about
+    )
+    for name, table in tables.items():
+        object.__setattr__(result, name, table)
+    return result
