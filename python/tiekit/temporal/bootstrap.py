@@ -21,7 +21,7 @@ _MOST_CELLS = 2**25
 _MOST_STEPS = 8
 # The last step, in standard errors; it leaves an error of about its square.
 _TOLERANCE = 0.03
-ENOUGH_TRANSITIONS = 20
+ENOUGH_TRANSITIONS = 15
 
 
 def replicates(estimate: Estimate, count: int, draws: int, seed: int, runner: Runner) -> Floats:
