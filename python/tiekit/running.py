@@ -55,6 +55,7 @@ class Runner:
         self._progress = progress
         self._started = time.monotonic()
         self._bar: Any = None
+        self.work = 0  # over all stages
         self.stage("Working")
 
     def stage(self, label: str, total: float | None = None, unit: str = "it") -> Self:
@@ -65,6 +66,7 @@ class Runner:
 
     def advance(self, units: int) -> None:
         self._done += units
+        self.work += units
         if self._bar is not None:
             self._bar.update(units)
         elif self._progress or (

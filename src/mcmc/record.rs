@@ -140,6 +140,9 @@ impl Chain {
         if plan.tune {
             let change = 0.03 * (1.0 + self.penalty) * (waits as f64 - 2.0);
             self.penalty = (self.penalty + change).clamp(0.0, HIGHEST_PENALTY);
+        } else if waits == MOST_WAITS {
+            // Else a chain that always runs away would stand still. This can happen only so often.
+            self.penalty = (self.penalty + 0.25).min(HIGHEST_PENALTY);
         }
         Ok(())
     }

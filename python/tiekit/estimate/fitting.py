@@ -21,6 +21,8 @@ from tiekit.running import Runner
 
 METHODS = ("mle", "mple")
 MOST_COEFFICIENTS = 5_000
+# An MPLE this uncertain, in log-odds of a usual tie, is no better a start than none.
+_VAGUE_START = 3.0
 
 
 def estimate(
@@ -105,7 +107,9 @@ def _start(
         try:
             linear = np.where(problem.decays, 0.0, problem.model.linear(problem.coef))
             point = maximise(sources, linear, free, columns.unit)
-            return replace(problem, coef=np.where(free, point.coef, problem.coef)), 0
+            errors = np.sqrt(np.diag(inverse(point.information))) * columns.unit[free]
+            if errors[problem.dependent[free]].max(initial=0) < _VAGUE_START:
+                return replace(problem, coef=np.where(free, point.coef, problem.coef)), 0
         except Unbounded:
             pass
-    return replace(problem, coef=problem.coef.copy()), 0
+    return problem, 0

@@ -18,14 +18,13 @@ class Pool:
     def __init__(self, problem: Problem, parts: Parts, sweeps: float) -> None:
         self.problem, self.parts, self.sweeps = problem, parts, sweeps
         self.tallies: list[Tally] = []
-        self.length = self.proposals = 0
+        self.length = 0
         self.times: Floats = np.ones(1)
         self.deviations: Floats = np.empty((parts.count, 0, 0))
 
     def warm_up(self, sweeps: float) -> None:
         for _ in range(2):
-            self.parts.run(self.problem.coef, 1, sweeps / 2, tune=True)
-        self.proposals += int(sweeps * self.parts.sweep * self.parts.count)
+            self.parts.run(self.problem.coef, 4, sweeps / 8, tune=True)
 
     def grow(self, factor: float, least: int = 0) -> None:
         """Make the chains this many times as long."""
@@ -35,7 +34,6 @@ class Pool:
             self.sweeps, self.times = 2 * self.sweeps, self.times / 2
         added = max(int(self.length * (factor - 1)) + 1, least)
         batch = self.parts.run(coef, added, self.sweeps)
-        self.proposals += int(added * self.sweeps * self.parts.sweep * chains)
         if self.tallies:
             old = np.arange(chains * self.length).reshape(chains, -1)
             order = np.hstack([old, old.size + np.arange(chains * added).reshape(chains, -1)])

@@ -19,8 +19,11 @@ _STAGES = (24, 24, 32, 48, 64, 96)
 _LONGEST_STEP = 0.7
 
 
-def steer(problem: Problem, parts: Parts, unit: Floats) -> tuple[Problem, Floats]:
-    """The steered coefficients, and the covariance of the statistics' changes on the way."""
+def steer(problem: Problem, parts: Parts, unit: Floats, acts: bool = True) -> tuple[Problem, Floats]:
+    """The steered coefficients, and the covariance of the statistics' changes on the way.
+
+    Unless it `acts`, it only watches.
+    """
     free = problem.free
     steered = ~problem.decays[free]
     unit, records = unit[free][steered], int(np.clip(2 * free.sum(), 16, 64))
@@ -38,7 +41,7 @@ def steer(problem: Problem, parts: Parts, unit: Floats) -> tuple[Problem, Floats
             motion, done = motion + diffusion, done + 1
             response += (diffusion[np.ix_(steered, steered)] - response) / min(done, 12)
             gain = inverse(response + np.diag(0.5 * unit**2 + np.diag(response) / (done * records)))
-            step = -gain @ deviations[-1, steered]
+            step = -gain @ deviations[-1, steered] * acts
             push[steered] = step / max(
                 1, _PROPORTIONAL * np.abs(step * unit).max(initial=0) / _LONGEST_STEP
             )
@@ -46,6 +49,7 @@ def steer(problem: Problem, parts: Parts, unit: Floats) -> tuple[Problem, Floats
             applied.append(coef[free])
             distances.append(deviations[:, steered].mean(axis=0))
         distance = np.mean(distances[length // 3 :], axis=0)
-        if distance @ gain @ distance < 0.25 * len(distance) + 0.25 and done > _STAGES[0]:
+        is_held = distance @ gain @ distance < 0.25 * len(distance) + 0.25
+        if not acts or (is_held and done > _STAGES[0]):
             break
     return problem.at(np.mean(applied[length // 3 :], axis=0)), motion

@@ -1,0 +1,116 @@
+"""What the samples of one estimation have shown, and the error that it amounts to."""
+
+import numpy as np
+
+from tiekit.arrays import Floats
+from tiekit.errors import DataSupportError, EstimationError, FitError, listing
+from tiekit.estimate.decays import unidentified
+from tiekit.estimate.pool import Pool
+from tiekit.estimate.problem import Problem
+from tiekit.estimate.result import Trace
+from tiekit.estimate.stability import degenerate
+from tiekit.estimate.support import unbounded
+
+_MOST_ESCAPES = 5
+_MOST_ROWS_KEPT = 1500
+_SIGHTINGS_OF_A_FACE = 3
+
+
+class Evidence:
+    """`unit` is the size of a usual change in each free statistic."""
+
+    def __init__(self, unit: Floats) -> None:
+        self._unit = unit
+        self._seen: list[Floats] = []
+        self._escapes: list[str] = []
+        self._sightings = 0
+        self._last: Pool | None = None
+
+    def note(self, pool: Pool) -> None:
+        """Keep what a pool drew, once it has stopped growing."""
+        self._last = pool
+        self._seen.append(pool.deviations.reshape(-1, len(self._unit)))
+
+    def _trace(self) -> Trace | None:
+        return self._last.trace() if self._last else None
+
+    def note_escape(self, problem: Problem, how: str) -> int:
+        """Count a chain that ran away, and return how many have."""
+        self._escapes.append(how)
+        if len(self._escapes) > _MOST_ESCAPES:
+            raise self._degenerate(problem)
+        return len(self._escapes)
+
+    def _degenerate(self, problem: Problem) -> FitError:
+        return degenerate(
+            problem,
+            "as the coefficients come near to reproducing the data, simulated networks "
+            f"{self._escapes[-1]} (seen in {len(self._escapes)} attempts).",
+            self._trace(),
+        )
+
+    def note_face(self, problem: Problem) -> None:
+        """Count a sample with many draws at the data and none beyond; raise once it is certain."""
+        direction = self._outward()
+        self._sightings = 0 if direction is None else self._sightings + 1
+        if direction is not None and self._sightings >= _SIGHTINGS_OF_A_FACE:
+            raise unbounded(problem, direction)
+
+    def _outward(self) -> Floats | None:
+        """The signs of a direction in which no draw so far went past the data, if there is one."""
+        from scipy.optimize import linprog
+
+        rows = np.unique((np.vstack(self._seen) / self._unit).round(9), axis=0)
+        binding = rows[:: len(rows) // _MOST_ROWS_KEPT + 1]
+        for _ in range(20):
+            solved = linprog(rows.mean(axis=0), binding, np.zeros(len(binding)), bounds=(-1, 1))
+            if not solved.success or solved.fun > -1e-7:
+                break
+            beyond = rows[rows @ solved.x > 1e-6]
+            if not len(beyond):
+                return np.sign(solved.x) * (np.abs(solved.x) > 1e-6)
+            binding = np.vstack([binding, beyond[:: len(beyond) // _MOST_ROWS_KEPT + 1]])
+        return None
+
+    def failure(self, problem: Problem, when: str) -> FitError:
+        """The likeliest reason that estimation has not ended."""
+        if self._escapes:
+            return self._degenerate(problem)
+        if self._last is None:
+            return EstimationError(f"Estimation had not converged {when}.")
+        pool, trace = self._last, self._last.trace()
+        if (problem.free & problem.decays).any() and pool.effective.min() > 20:
+            return unidentified(problem, f"its estimate was still wandering {when}")
+        if problem.targets is not None and (direction := self._outward()) is not None:
+            names = problem.names(direction != 0)
+            return DataSupportError(
+                f"No simulated network reached the targets for {listing(names)} together, however "
+                "far their coefficients went. Check that some network has these statistics.",
+                names,
+                trace,
+            )
+        slowest = trace.names[pool.times.argmax()]
+        spread = np.maximum(trace.deviations.std(axis=(0, 1)), 0.01 * self._unit)
+        gaps = np.abs(trace.deviations.mean(axis=(0, 1))) / spread
+        return EstimationError(
+            f"Estimation had not converged {when}. The last sample had "
+            f"{pool.effective.min():,.0f} effective draws of {slowest}, and its mean "
+            f"{trace.names[gaps.argmax()]} lay {gaps.max():,.1f} standard deviations from the "
+            "data's. Such a model is usually close to degenerate or to having no MLE. Simplify "
+            "its dependent terms, or ask for a looser precision.",
+            [slowest],
+            trace,
+        )
+
+
+def trap(pool: Pool, unit: Floats) -> str:
+    """How a chain has fallen into a state far beyond the data, such as the complete graph."""
+    late, trace = pool.deviations[:, pool.length // 2 :], pool.trace()
+    spread, excess = np.maximum(late.std(axis=1), unit), late.mean(axis=1)
+    is_far = excess > 1.5 * np.abs(trace.targets) + 12 * spread
+    if not is_far.any():
+        return ""
+    chain, index = np.unravel_index(np.argmax(is_far * excess / spread), excess.shape)
+    target = trace.targets[index]
+    reached = target + excess[chain, index]
+    return f"jump to {trace.names[index]} = {reached:,.5g}, against {target:,.5g} in the data"

@@ -1,0 +1,54 @@
+"""Where Monte Carlo estimation starts."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tiekit.arrays import Floats
+from tiekit.estimate.algebra import flat_columns
+from tiekit.estimate.decays import unidentified
+from tiekit.estimate.parts import Parts
+from tiekit.estimate.problem import Problem
+from tiekit.estimate.stability import degenerate
+from tiekit.estimate.steering import steer
+from tiekit.estimate.support import collinear
+from tiekit.running import Runner, child_seed
+from tiekit.sample.chains import Outgrown
+
+# Among this few dyads steering is too noisy to help, and no start is far from the MLE.
+_FEW_DYADS = 130
+
+
+def _attempts(guess: Problem, safe: Problem) -> Iterator[tuple[Problem, bool]]:
+    if sum(block.net.dyad_count for block in safe.blocks) <= _FEW_DYADS:
+        yield safe, False
+    elif (guess.coef != safe.coef).any():
+        yield guess, True
+    yield safe, True
+
+
+def start(
+    guess: Problem, safe: Floats, unit: Floats, expected_ties: float, seed: int, runner: Runner
+) -> tuple[Problem, Parts]:
+    """Coefficients near the MLE, and chains near the data to which a runaway can return.
+
+    Statistics that never move apart on the way are collinear, perhaps because of the constraints.
+    """
+    runner.stage("Finding a start", unit="proposal")
+    free = guess.free
+    for attempt, (problem, is_steered) in enumerate(_attempts(guess, replace(guess, coef=safe))):
+        parts = Parts.start(problem, child_seed(seed, attempt), runner, expected_ties)
+        try:
+            problem, motion = steer(problem, parts, unit, is_steered)
+        except Outgrown:
+            flat = None
+            continue
+        moves = np.diag(motion) > 1e-20 * unit[free] ** 2
+        if not (flat := flat_columns(motion * np.outer(moves, moves))).any():
+            return problem, parts
+    if flat is None:
+        raise degenerate(guess, "no coefficients hold a chain near the data's statistics.")
+    if (flat & guess.decays[free]).any():
+        raise unidentified(guess, "it makes no difference to networks like these")
+    raise collinear(guess.names(flat), each=not moves[flat].any())
