@@ -10,6 +10,7 @@ pub mod paths;
 pub mod random;
 pub mod run;
 pub mod stats;
+pub mod valued;
 
 #[cfg(feature = "python")]
 mod python;

@@ -4,7 +4,7 @@ mod alias;
 mod chain;
 mod closing;
 pub mod evolution;
-mod guide;
+pub(crate) mod guide;
 mod menu;
 mod mixture;
 mod moves;

@@ -12,7 +12,7 @@ use super::tallies::{self, Records, vector};
 use crate::error::Result;
 use crate::mcmc::{Barrier, Chain, Plan, Target};
 use crate::model::Model;
-use crate::random::stream;
+use crate::random::{Rng, stream};
 use crate::stats;
 
 /// The Rust side of `tiekit.model.weights.Weights`.
@@ -28,6 +28,22 @@ impl Weights<'_> {
         let censuses = self.censuses.iter().map(vector).collect();
         stats::Weights::new(&model.kernels, tallies::dyadic_weights(&self.dyadic), censuses)
     }
+}
+
+/// Copies of these chains in turn, each with a stream of its own.
+pub fn branched<C: Clone + Send + Sync>(
+    chains: &[C],
+    count: usize,
+    seed: u64,
+    runner: &Runner<'_>,
+    rng: fn(&mut C) -> &mut Rng,
+) -> PyResult<Vec<C>> {
+    let branch = |index: usize| {
+        let mut chain = chains[index % chains.len()].clone();
+        *rng(&mut chain) = stream(seed, &[index as u64]);
+        chain
+    };
+    runner.run(|_| Ok((0..count).into_par_iter().map(branch).collect()))
 }
 
 #[pyclass(module = "tiekit._core")]
@@ -53,12 +69,7 @@ impl Chains {
 
     /// `count` chains that start where these stand, each with a stream of its own.
     fn branch(&self, count: usize, seed: u64, runner: Runner<'_>) -> PyResult<Self> {
-        let branch = |index: usize| {
-            let mut chain = self.chains[index % self.chains.len()].clone();
-            chain.rng = stream(seed, &[index as u64]);
-            chain
-        };
-        let chains = runner.run(|_| Ok((0..count).into_par_iter().map(branch).collect()))?;
+        let chains = branched(&self.chains, count, seed, &runner, |chain| &mut chain.rng)?;
         Ok(Self { model: self.model.clone(), chains })
     }
 

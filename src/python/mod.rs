@@ -9,6 +9,7 @@ mod model;
 mod paths;
 mod runner;
 mod tallies;
+mod valued;
 
 use pyo3::prelude::*;
 
@@ -18,6 +19,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<model::PyModel>()?;
     module.add_class::<chains::Chains>()?;
     module.add_class::<design::PyDesign>()?;
+    module.add_class::<valued::ValuedModel>()?;
+    module.add_class::<valued::ValuedChains>()?;
     contact::register(module)?;
     module.add_function(wrap_pyfunction!(paths::distance_counts, module)?)?;
     module.add_function(wrap_pyfunction!(evolution::evolve, module)?)?;

@@ -1,0 +1,116 @@
+//! Functions of one dyad's count: the forms that statistics sum, and the reference measure.
+
+/// An unbounded reference ends here, and a chain that comes near has run away.
+pub const LARGEST: u32 = 1 << 31;
+const TABULATED: u32 = 1024;
+
+/// Each is measured from its value at zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Power(f64),
+    /// Whether the count lies between these, both included.
+    Within(u32, u32),
+    LogFactorial,
+}
+
+fn log_factorial(count: u32) -> f64 {
+    libm::lgamma(f64::from(count) + 1.0)
+}
+
+impl Form {
+    fn at(self, count: u32) -> f64 {
+        match self {
+            Form::Power(1.0) => count.into(),
+            Form::Power(power) => libm::pow(count.into(), power),
+            Form::Within(low, high) => {
+                f64::from((low..=high).contains(&count)) - f64::from(low == 0)
+            }
+            Form::LogFactorial => log_factorial(count),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Base {
+    Flat,
+    Poisson,
+    /// With as many trials as the greatest count.
+    Binomial,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Reference {
+    pub base: Base,
+    pub least: u32,
+    pub most: u32,
+}
+
+impl Reference {
+    fn log_weight(self, count: u32) -> f64 {
+        match self.base {
+            Base::Flat => 0.0,
+            Base::Poisson => -log_factorial(count),
+            Base::Binomial => {
+                let failures = self.most.saturating_sub(count);
+                log_factorial(self.most) - log_factorial(count) - log_factorial(failures)
+            }
+        }
+    }
+}
+
+pub struct Shapes {
+    pub reference: Reference,
+    forms: Vec<Form>,
+    /// For each small count, every form and then the reference.
+    table: Vec<f64>,
+    /// Positive counts between which every form is smooth and which at most double.
+    pub knots: Vec<u32>,
+    /// The forms are smooth from here on.
+    pub last_jump: u32,
+}
+
+impl Shapes {
+    pub fn new(forms: Vec<Form>, reference: Reference) -> Self {
+        let row = |count| {
+            forms.iter().map(move |form| form.at(count)).chain([reference.log_weight(count)])
+        };
+        let table = (0..TABULATED).flat_map(row).collect();
+        let allowed = reference.least.max(1)..=reference.most;
+        let edges = forms.iter().flat_map(|form| match *form {
+            Form::Within(low, high) => [low, high.saturating_add(1)],
+            _ => [0; 2],
+        });
+        let jumps: Vec<u32> = edges.filter(|edge| allowed.contains(edge)).collect();
+        let mut knots: Vec<u32> = (jumps.iter().flat_map(|&jump| [jump - 1, jump]))
+            .chain((0..32).map(|power| 1 << power))
+            .chain([3, *allowed.start(), *allowed.end()])
+            .filter(|knot| allowed.contains(knot))
+            .collect();
+        knots.sort_unstable();
+        knots.dedup();
+        let last_jump = jumps.into_iter().max().unwrap_or(0);
+        Self { reference, forms, table, knots, last_jump }
+    }
+
+    /// The number of forms.
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.forms.len()
+    }
+
+    /// The form after the last is the log of the reference.
+    #[inline(always)]
+    pub fn at(&self, form: usize, count: u32) -> f64 {
+        if count < TABULATED {
+            return self.table[count as usize * (self.count() + 1) + form];
+        }
+        self.forms.get(form).map_or_else(|| self.reference.log_weight(count), |f| f.at(count))
+    }
+
+    /// A dyad's log-weight, given what it multiplies each form by.
+    #[inline(always)]
+    pub fn weigh(&self, slopes: &[f64], count: u32) -> f64 {
+        let terms = slopes.iter().enumerate().map(|(form, slope)| slope * self.at(form, count));
+        terms.fold(self.at(self.count(), count), |sum, term| sum + term)
+    }
+}
