@@ -14,9 +14,8 @@ import time
 import numpy as np
 import pandas as pd
 import peers
-from networks import DATA, blank
-
 import tiekit as tk
+from networks import DATA, blank
 
 QUIET = {"threads": 1, "progress": False}
 CLOSURE = "edges + mutual + gwesp(0.5, fixed=TRUE)"

@@ -37,7 +37,9 @@ def load_panel(shared, name):
         read_table(shared, f"{name}.edges.csv"),
         read_table(shared, f"{name}.nodes.csv"),
         directed=entry["directed"],
-        covariates={x: read_table(shared, f"{name}.{x}.csv", index_col=0) for x in entry["covariates"]},
+        covariates={
+            x: read_table(shared, f"{name}.{x}.csv", index_col=0) for x in entry["covariates"]
+        },
         **optional,
     )
 

@@ -82,7 +82,7 @@ MODELS = {
     "dissolving": (
         4,
         True,
-        [("Form", "edges + mutual + lagtwopath"), ("Diss", "edges + mutual + nodematch('k')")],
+        [("Form", "edges + mutual + lagtwopath"), ("Diss", "edges + mutual + absdiff('x')")],
     ),
     "separable with shared terms": (
         5,

@@ -1,7 +1,7 @@
 """Runs a job in ergmx or R's ergm, on one thread, and returns its result and CPU-bound time.
 
-Set ERGMX_PYTHON to a Python with ergmx, igraph and pandas, and RSCRIPT to an Rscript with ergm, tergm
-and jsonlite. A peer whose variable is unset is left out.
+Set ERGMX_PYTHON to a Python with ergmx, igraph and pandas, and RSCRIPT to an Rscript with ergm,
+tergm and jsonlite. A peer whose variable is unset is left out.
 """
 
 import json

@@ -69,19 +69,37 @@ def test_one_step_follows_the_exact_law(name):
     assert_follows(outcomes.law(coef), outcomes.graphs.indices([net.ties for net in draws]))
 
 
-def test_later_steps_recompute_the_lagged_terms():
-    parts = [
-        ("Form", "edges + mutual + delrecip"),
-        ("Diss", "edges + mutual"),
-        (None, "lagtwopath"),
-    ]
-    coef = np.array([-1.2, 0.8, 1.5, -0.5, -0.9, 0.9])
+@pytest.mark.parametrize(
+    ("parts", "coef", "draws"),
+    [
+        (
+            [
+                ("Form", "edges + mutual + delrecip"),
+                ("Diss", "edges + mutual"),
+                (None, "lagtwopath"),
+            ],
+            [-1.2, 0.8, 1.5, -0.5, -0.9, 0.9],
+            500,
+        ),
+        (
+            [("Form", "edges + mutual + ttriple"), ("Diss", "edges + nodematch('k')")],
+            [-1.5, 1.5, 0.7, -0.3, 1],
+            3000,
+        ),
+        (
+            [("Form", "edges + absdiff('x')"), ("Persist", "edges + edgecov('w')")],
+            [-1, 0.5, 0.3, 1],
+            3000,
+        ),
+    ],
+)
+def test_later_steps_follow_from_the_simulated_ones(parts, coef, draws):
     (start,) = random_waves(3, True, 1, seed=2)
     graphs = Outcomes(start, parts).graphs
     matrix = np.array([Outcomes(graphs.graph(k), parts).law(coef) for k in range(len(graphs))])
     law = np.linalg.matrix_power(matrix, 2)[graphs.index(start.network())]
-    draws = tk.simulate_dynamic(start.network(), formula_of(parts), coef, 2, 800, seed=1)
-    assert_follows(law, graphs.indices([net.ties for net in draws]))
+    runs = tk.simulate_dynamic(start.network(), formula_of(parts), coef, 2, draws, seed=1)
+    assert_follows(law, graphs.indices([net.ties for net in runs]))
 
 
 def test_a_degree_bound_holds_for_the_current_wave():

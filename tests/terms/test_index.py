@@ -34,7 +34,10 @@ FAMILIES = {
     ),
     "subgraphs": ("Reciprocity, triads and cycles", ""),
     "formula": ("Operators", ""),
-    "temporal": ("Temporal terms and operators", "These need a panel; see [Temporal ERGMs](temporal.md)."),
+    "temporal": (
+        "Temporal terms and operators",
+        "These need a panel; see [Temporal ERGMs](temporal.md).",
+    ),
 }
 
 

@@ -54,15 +54,27 @@ def split_waves(
         name: _each_wave(data, labels, name) or split(data, f"covariate {name!r}")
         for name, data in (covariates or {}).items()
     }
+    rosters = [split_nodes(table)[0] for table in node_tables]
+    everyone = ids_in(*rosters)
+    absent = [everyone[IdFinder(roster).find(everyone) < 0] for roster in rosters]
     waves = {}
     for k, label in enumerate(labels):
         try:
-            own = {name: data[k] for name, data in marked.items()}
+            own = {name: _without(data[k], absent[k], name) for name, data in marked.items()}
             given = {name: data[k] for name, data in values.items()}
             waves[label] = Network(ties[k], node_tables[k], covariates=given, **own, **options)
         except InputError as error:
             raise InputError(f"In wave {label}: {error}") from None
     return waves
+
+
+def _without(dyads: Any, absent: pd.Index, what: str) -> Any:
+    """Listed dyads, but for those of absent nodes."""
+    if dyads is None or not len(absent) or not isinstance(rows := layout_of(dyads, what), Rows):
+        return dyads
+    kept = np.all([IdFinder(absent).find(ids) < 0 for ids in (rows.tails, rows.heads)], axis=0)
+    others = {name: cells[kept] for name, cells in rows.others.items()}
+    return Rows(rows.tails[kept], rows.heads[kept], others, rows.has_header)
 
 
 def _as_pandas(table: Any) -> Any:
@@ -122,7 +134,7 @@ def wave_times(labels: pd.Index, times: Any) -> pd.Index:
         raise InputError(f"times needs a number or a date for each of the waves {shown(labels)}.")
     if not (result.is_monotonic_increasing and result.is_unique):
         raise InputError(
-            f"The waves' times must increase, but are {shown(result)}. List the waves in time order."
+            f"The waves' times must increase, but are {shown(result)}. List them in time order."
         )
     return result.rename("time")
 

@@ -91,6 +91,14 @@ class Transition(Network):
         before = either(without(before, self.unknown), both(self.unknown, self.ties))
         return self._replace(past=past, before=before)
 
+    def shares_covariates(self, other: "Transition") -> bool:
+        """Whether static terms are the same in both."""
+        return (
+            self._nodes.equals(other._nodes)
+            and self._covariates == other._covariates
+            and np.array_equal(self.impossible, other.impossible)
+        )
+
     @property
     def held(self) -> Pairs:
         """The dyads that are no outcome, since they are impossible or conditioned on."""

@@ -13,6 +13,7 @@ from tiekit.estimate.mcmle import Search
 from tiekit.estimate.problem import Problem
 from tiekit.estimate.pseudo import independence_fit, pseudo_fit
 from tiekit.estimate.result import Estimate
+from tiekit.estimate.splitting import rejoined, sampled_part
 from tiekit.estimate.support import bound_notes, with_bounds_held
 from tiekit.model.coefficients import Values, aligned
 from tiekit.model.limits import limited
@@ -51,9 +52,11 @@ def estimate(
             raise InputError("The MPLE needs a network, not target_stats. Use method='mle'.")
         result = pseudo_fit(problem, sources, columns, seed, runner)
     else:
-        start, ties = _start(problem, sources, columns, runner)
+        part = sampled_part(problem)
+        start, ties = _start(part, sources, columns, runner)
         del sources
         result = Search(start, problem.coef, columns.unit, precision, seed, runner).run(ties)
+        result = rejoined(problem, part, result, point.information)
     surprises = [*bound_notes(problem), *vague_notes(problem, result.covariance)]
     for note in surprises:
         warn(note)

@@ -128,7 +128,7 @@ def _is_nested(small: "Fit", large: "Fit") -> bool:
 def _difference(one: "Fit", other: "Fit") -> str | None:
     for fit, rival in ((one, other), (other, one)):
         if hasattr(fit, "difference"):  # a temporal fit knows its own outcomes
-            return fit.difference(rival)  # type: ignore[no-any-return]
+            return fit.difference(rival)
     if not _same_data(one.net, other.net):
         return "to different data"
     return None if _same_space(one, other) else "on different sample spaces (constraints)"

@@ -80,7 +80,7 @@ def _distinct(rows: Floats) -> tuple[Floats, np.ndarray]:
 
 
 def _merged(sources: list[list[Source]], width: int) -> tuple[Floats, Floats, Floats] | None:
-    """The distinct rows, and each transition's ties and dyads in each; None if there are too many."""
+    """The distinct rows, and each transition's ties and dyads in each; None if too many."""
     batches: list[tuple[int, float, Rows]] = []
     cells = 0
     for index, own in enumerate(sources):
@@ -100,7 +100,7 @@ def _merged(sources: list[list[Source]], width: int) -> tuple[Floats, Floats, Fl
         ).reshape(len(sources), -1)
         for state in ("tied", "untied")
     )
-    return x, tied, tied + untied
+    return x, tied.astype(float), np.add(tied, untied, dtype=float)
 
 
 def _together(
@@ -146,7 +146,7 @@ def caveats(draws: Floats, estimate: Estimate, count: int) -> list[str]:
     if count < ENOUGH_TRANSITIONS:
         notes.append(
             f"A bootstrap over only {count:,} outcome waves gives intervals that are too narrow: "
-            "with two, 95% intervals cover about half the time. Leave out bootstrap= for valid ones."
+            "with two, 95% intervals cover about half the time. The default intervals are valid."
         )
     if failed := int((~np.isfinite(draws[:, free])).any(axis=1).sum()):
         names = np.array(estimate.blocks[0].names)[free]

@@ -21,7 +21,10 @@ from tiekit.terms import Formula, delrecip, lagtwopath
 from tiekit.terms.kernels import Columns, Listed
 
 CHANGES = ("formed", "persisting", "dissolved")
-_SEQUELS = {"delayed_reciprocity": delrecip, "lagged_closure": lagtwopath}
+_SEQUELS: dict[str, Callable[[], Formula]] = {
+    "delayed_reciprocity": delrecip,
+    "lagged_closure": lagtwopath,
+}
 
 
 def _by_past(name: str, rows: Callable[[list[Transition], Runner], pd.DataFrame]) -> Feature:

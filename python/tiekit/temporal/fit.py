@@ -199,7 +199,7 @@ class TemporalFit(Fit):
         threads: int | None = None,
         progress: bool | None = None,
     ) -> Forecast:
-        """Run the model on from the panel's last wave, or from `start`; see `tk.simulate_dynamic`."""
+        """Run on from the panel's last wave, or from `start`, as `tk.simulate_dynamic` does."""
         plan = self._plan
         rules = (*plan.impute, *plan.impute_lags) if impute is None else impute
         start = plan.panel if start is None else start
@@ -265,6 +265,10 @@ class TemporalFit(Fit):
         if self._plan.is_cross_sectional:
             return super().diagnose(statistics, draws, **running)
         diagnosis = super().diagnose("model", draws, **running)
+        if len(self.estimate.blocks) > self.transitions:
+            evidence = diagnosis.loc["degeneracy", "evidence"]
+            aside = "Ties are counted in the formation and the persistence networks together."
+            diagnosis.loc["degeneracy", "evidence"] = f"{evidence} {aside}"
         if (diagnosis.loc[["estimation", "degeneracy"], "verdict"] != "pass").any():
             return diagnosis
         return with_substance(diagnosis, self.gof(statistics, draws, **running))

@@ -45,7 +45,7 @@ class History:
     def extend(self, steps: int, ended: Codes, live: Codes) -> None:
         first, last = self.step + 1, self.step + steps
 
-        def by_step(when: Any, weights: Any = None) -> Floats:
+        def by_step(when: Any, weights: Any = None) -> Any:
             return np.bincount(np.maximum(when, first - 1) - (first - 1), weights, steps + 1)[1:]
 
         formed = by_step(ended[:, 2]) + by_step(live[:, 2])

@@ -36,9 +36,9 @@ class _Group:
     given: Levels = None
 
 
-def _name(call: Call) -> str | None:
+def _name(call: Call) -> str:
     """A user's own term may bear any name."""
-    return call.definition.name if call.definition.language else None
+    return call.definition.name if call.definition.language else ""
 
 
 def _nested(call: Call) -> Iterator[Call]:

@@ -153,7 +153,9 @@ class _Check:
         for own, graphs in groups:
             total += scores.probabilities(own, self.coef, pairs, graphs[:most], self.runner)
             own.release()
-        before, tie = (among(keys_of(pairs), keys_of(x)) * 1.0 for x in (start.ties, step.ties))
+        before, tie = (
+            among(keys_of(pairs), keys_of(x)).astype(float) for x in (start.ties, step.ties)
+        )
         steady = scores.constant_rates(self.fitted.steps, before, place - origin)
         forecasts = dict(zip(scores.FORECASTS, (total / len(groups), before, steady), strict=True))
         self.rows.append(
@@ -215,8 +217,8 @@ def gof(
     tables = scores.assessed(pd.concat(check.rows, ignore_index=True))
     since = f"wave {origin}" if is_recursive else "the wave before"
     about = [
-        f"Formation and dissolution are changes since {since}. Lower brier and log_loss, and higher "
-        "average_precision, are better. Constant rates are those of the fitted transitions."
+        f"Formation and dissolution are changes since {since}. Lower brier and log_loss, and "
+        "higher average_precision, are better. Constant rates are those of the fitted waves."
     ]
     if any(step.dyad_count > scores.MOST_DYADS for step in plan.steps):
         about.append("These are estimated from a weighted sample of the dyads.")

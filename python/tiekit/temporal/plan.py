@@ -16,6 +16,7 @@ from tiekit.data.panel_audit import EQUAL_INTERVALS
 from tiekit.data.panel_imputation import RULES, imputed
 from tiekit.data.panel_transitions import Pool, Transition, transitions
 from tiekit.errors import InputError, listing
+from tiekit.formula.calls import Call
 from tiekit.model.constraints import Constraints, as_constraints
 from tiekit.model.model import Model, require_binary
 from tiekit.model.space import Space
@@ -24,6 +25,7 @@ from tiekit.temporal.blocks import blocks_of
 from tiekit.temporal.formula import TemporalFormula, Term, term_names
 from tiekit.temporal.statistics import statistics_of
 from tiekit.terms import Formula
+from tiekit.terms.kernels import Columns
 
 Rules = str | Sequence[str] | None
 
@@ -146,14 +148,16 @@ class Plan:
 
     @cached_property
     def stages(self) -> list[Stage]:
-        stages = [self._stage(*pair) for pair in zip(self.places, self.steps, strict=True)]
-        for stage in stages[1:]:
-            require_same_names(term_names(stages[0].terms), stage)
+        stages, kept = list[Stage](), dict[Call, Columns]()
+        for place, step in zip(self.places, self.steps, strict=True):
+            kept = kept if stages and step.shares_covariates(stages[-1].step) else {}
+            stages.append(self._stage(place, step, kept))
+            require_same_names(term_names(stages[0].terms), stages[-1])
         return stages
 
-    def _stage(self, place: int, step: Transition) -> Stage:
+    def _stage(self, place: int, step: Transition, kept: dict[Call, Columns]) -> Stage:
         try:
-            return Stage(step, self.formula.terms(step), self.constraints.space(step))
+            return Stage(step, self.formula.terms(step, kept), self.constraints.space(step))
         except InputError as error:
             earlier = self.covariates == "previous" and not self.is_cross_sectional
             source = f", whose covariates are wave {self.panel.labels[place - 1]}'s" * earlier
@@ -240,8 +244,8 @@ def _outcome_places(panel: Panel, formula: TemporalFormula, waves: Any) -> tuple
     places = range(len(panel)) if isinstance(waves, str) and waves == "all" else panel.places(waves)
     if places[0] < first and formula.looks_back:
         raise InputError(
-            f"The formula looks {first:,} wave{'s' * (first > 1)} back, so {shown(panel.labels[:first])} "
-            "cannot be an outcome. Leave it out of waves=."
+            f"The formula looks {first:,} wave{'s' * (first > 1)} back, so "
+            f"{shown(panel.labels[:first])} cannot be an outcome. Leave it out of waves=."
         )
     return tuple(places)
 

@@ -1,7 +1,7 @@
 """How well transition probabilities predict the ties that follow."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -145,7 +145,7 @@ def plot_calibration(ax: "Axes | None", table: pd.DataFrame) -> "Axes":
     events = table.drop(index="ties", level="event").groupby(level="event", sort=False)
     for index, (event, rows) in enumerate(events):
         margin = 2 * np.sqrt(rows["predicted"] * (1 - rows["predicted"]) / rows["dyads"])
-        style = plotting.series_style(index) | {
+        style: dict[str, Any] = plotting.series_style(index) | {
             "linestyle": "none",
             "label": str(event).capitalize(),
         }

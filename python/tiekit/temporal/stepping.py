@@ -64,7 +64,7 @@ def outgrown(limit: int) -> DegeneracyError:
 
 @dataclass(frozen=True)
 class Pace:
-    """How long a step's chain runs, if it has about `sweep` free ties: a span after each retuning."""
+    """The proposals after each retuning of a step's chain, if it has about `sweep` free ties."""
 
     spans: list[int]
     sweep: int

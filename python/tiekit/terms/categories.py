@@ -127,7 +127,9 @@ def _ends_by_node(net: Network, term: str, end: End, base: Levels, nodes: Levels
     else:
         names = [f"{term}.{label(ids[node])}" for node in chosen.tolist()]
     column = column_of(chosen, roster.n)
-    column = column if roster is net else np.append(column, NO_COLUMN)[roster.ids.get_indexer(net.ids)]
+    column = (
+        column if roster is net else np.append(column, NO_COLUMN)[roster.ids.get_indexer(net.ids)]
+    )
     return Columns(names, [NodeValue(end, column, np.ones(net.n))], whole=True)
 
 

@@ -153,7 +153,7 @@ def absdiffcat(
     """For each non-zero absolute difference in `attr`, the ties whose ends differ by it."""
     one_way("base", base, "levels", levels, None)
     name, x = one_number(net, attr, missing)
-    shared = one_number(net.pool.net, attr, missing)[1] if isinstance(net, Transition) else []
+    shared: Any = one_number(net.pool.net, attr, missing)[1] if isinstance(net, Transition) else []
     code, gaps = _distances(name, np.append(x, shared))
     distinct, place = np.unique(gaps, return_inverse=True)
     require_few_levels(f"the difference in {name}", len(distinct), "Round it, or use absdiff.")

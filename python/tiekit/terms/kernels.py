@@ -150,7 +150,15 @@ class Viewed:
 
 
 Census: TypeAlias = (
-    Degrees | Reciprocity | TiePartners | PairPartners | Triads | Closures | TwoPaths | Cycles | Viewed
+    Degrees
+    | Reciprocity
+    | TiePartners
+    | PairPartners
+    | Triads
+    | Closures
+    | TwoPaths
+    | Cycles
+    | Viewed
 )
 
 # Maps an array of levels to what one unit at each adds to the statistics: (levels, columns).

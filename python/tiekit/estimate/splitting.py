@@ -1,0 +1,46 @@
+"""Leaving out of a simulation the independent blocks that have coefficients of their own."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tiekit.arrays import Flags, Floats
+from tiekit.estimate.algebra import inverse
+from tiekit.estimate.problem import Problem
+from tiekit.estimate.result import Estimate
+from tiekit.model.model import Model
+
+
+def _used(blocks: list[Model]) -> Flags:
+    """The coefficients whose terms have a part in any of the blocks."""
+    used = np.any([block.dependent for block in blocks], axis=0)
+    for block in blocks:
+        for term, place in block.placed():
+            used[place] |= bool(term.dyadic)
+    return used
+
+
+def sampled_part(problem: Problem) -> Problem:
+    """What needs simulation, given that the problem stands at its fit without dependence."""
+    exact = [block for block in problem.blocks if block.is_independent()]
+    sampled = [block for block in problem.blocks if not block.is_independent()]
+    if (
+        not exact
+        or problem.targets is not None
+        or (_used(exact) & _used(sampled) & problem.free).any()
+    ):
+        return problem
+    free = problem.free & _used(sampled)
+    return replace(problem, blocks=sampled, free=free) if free.any() else problem
+
+
+def rejoined(problem: Problem, part: Problem, found: Estimate, information: Floats) -> Estimate:
+    """The whole estimate, from the sampled part's and the information without dependence."""
+    if part is problem:
+        return found
+    exact = problem.without_dependence().spread(inverse(information))
+    rest = problem.free & ~part.free
+    known = np.isfinite(np.diag(found.covariance)) | rest
+    covariance = np.where(np.outer(known, known), np.nan_to_num(found.covariance), np.nan)
+    covariance[np.ix_(rest, rest)] = exact[np.ix_(rest, rest)]
+    return replace(found, blocks=problem.blocks, covariance=covariance)
