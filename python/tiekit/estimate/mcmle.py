@@ -29,11 +29,14 @@ _BUDGET = (100_000_000, 50_000)
 _MARGIN = 0.92
 # The effective draws needed before saying that nothing lies beyond the data.
 _THOROUGH = 400
-_DECAY_STEP = 0.5
 
 
 class _Escaped(Exception):
     """A chain left the data far behind, in the way that the message says."""
+
+
+class _Overshot(Exception):
+    """A step led much further from the data than the sample before it was."""
 
 
 class Search:
@@ -43,7 +46,7 @@ class Search:
         safe: Coefficients at which the model is known to behave, at first those without dependence.
         unit: The size of a usual change in each statistic.
         memory: The latest autocorrelation time, in sweeps.
-        distance: How far the latest sample's mean lay from the data, in standard deviations.
+        distance: How far the mean at `safe` lay from the data, in standard deviations.
         radius: The longest step to take, likewise.
         effort: The effective draws that the next sample starts with.
     """
@@ -80,6 +83,8 @@ class Search:
                 continue
             except Outgrown as limit:
                 self._retreat(f"grow past {limit.args[0]:,} ties")
+            except _Overshot:
+                self._retreat(None)
             except _Escaped as escape:
                 self._retreat(str(escape))
             parts = anchor.branch(chains, next(self._seeds))
@@ -115,8 +120,9 @@ class Search:
                     return None
             pool.grow(float(np.clip(1.05 * factor, 1.15, 2 if parts.is_large else 3.5)))
 
-    def _retreat(self, how: str) -> None:
-        escapes, free = self.evidence.note_escape(self.problem, how), self.problem.free
+    def _retreat(self, escape: str | None) -> None:
+        free = self.problem.free
+        escapes = self.evidence.note_escape(self.problem, escape) if escape else 0
         # Until some sample has behaved, the safe coefficients are the far ones without dependence.
         share = 0.5 if np.isfinite(self.distance) else 0.015 * 2**escapes
         self._move((1 - share) * self.problem.coef[free] + share * self.safe[free], self.effort)
@@ -148,10 +154,13 @@ class Search:
         if (flat := flat_columns(here.variance)).any():
             self._loosen(pool, flat)
             return None
-        before = self.distance
-        self.distance = float(np.sqrt(here.score @ inverse(here.variance) @ here.score))
-        if self.distance < max(before, 3):
-            self.safe = problem.coef
+        # Decays are left out, since their scores mean nothing until the other terms fit.
+        linear = ~problem.decays[problem.free]
+        score = here.score[linear]
+        distance = float(np.sqrt(score @ inverse(here.variance[np.ix_(linear, linear)]) @ score))
+        if distance > max(2 * self.distance, 4):
+            raise _Overshot
+        self.safe, self.distance = problem.coef, distance
         tilt, ending, step = reweighting.maximise(self.unit)
         if ending == "inside":
             return tilt
@@ -160,21 +169,17 @@ class Search:
             lengths = np.abs(step * unit)
             self._check_face(lengths > 0.02 * lengths.max())
             self._move(values + 0.5 * step / lengths.max(), _THOROUGH)
-        elif self.distance > 2:
-            self.radius *= 1.5 if self.distance < before else 0.4
-            step = here.step()
-            size = min(1, self.radius / self.distance, 1.5 / np.abs(step * unit).max())
-            self._move(values + size * step, 0)
+        elif distance > 2:
+            step = here.step(*reweighting.bounds)
+            self._move(values + step * min(1, self.radius / distance, 1.5 / np.abs(step * unit).max()), 0)
+            self.radius *= 1.3
         else:
             self._move(tilt.problem.coef[problem.free], 1.3 * pool.effective.min())
         return None
 
     def _move(self, values: Floats, effort: float) -> None:
         """Sample next at these values, and first for this many effective draws."""
-        problem, free = self.problem, self.problem.free
-        reach, present = np.where(problem.decays[free], _DECAY_STEP, np.inf), problem.coef[free]
-        low, high = (bound[free] for bound in decay_range(problem))
-        self.problem = problem.at(values.clip(present - reach, present + reach).clip(low, high))
+        self.problem = self.problem.at(values)
         self.effort = min(effort, max(0.3 / self.precision**2, _THOROUGH * (effort >= _THOROUGH)))
 
     def _loosen(self, pool: Pool, flat: Flags) -> None:

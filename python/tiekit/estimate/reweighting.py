@@ -14,6 +14,8 @@ from tiekit.sample.autocorrelation import autocorrelation_time
 
 # Reweighting is trusted while the weights leave this share of the sample effective.
 _LEAST_SHARE = 0.35
+# A decay reshapes the weights of counts that the sample has not seen, so it moves only this far.
+_DECAY_REACH = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +34,20 @@ class Tilt:
     def covariance(self) -> Floats:
         return inverse(self.information)
 
-    def step(self) -> Floats:
-        """Fisher scoring. Noise can make a difference of variances indefinite, hence the blend."""
-        step = np.zeros(len(self.score))
-        low, high = (bound[self.problem.free] for bound in decay_range(self.problem))
+    def step(self, low: Floats, high: Floats) -> Floats:
+        """Fisher scoring within bounds. Noise can make a difference of variances indefinite, hence
+        the blend."""
         values = self.problem.coef[self.problem.free]
-        moving: Flags = ~((values <= low) & (self.score < 0) | (values >= high) & (self.score > 0))
         metric = self.information + 0.03 * (self.variance - self.information)
         metric = metric if is_positive(metric) else self.variance
-        step[moving] = inverse(metric[np.ix_(moving, moving)]) @ self.score[moving]
+        step = inverse(metric) @ self.score
+        # A coefficient that would cross a bound stops there, and the others adjust to that.
+        stopped: Flags = np.zeros(len(step), dtype=bool)
+        while (crossing := ~stopped & ((values + step < low) | (values + step > high))).any():
+            stopped |= crossing
+            step[crossing] = (np.clip(values + step, low, high) - values)[crossing]
+            left = self.score[~stopped] - metric[np.ix_(~stopped, stopped)] @ step[stopped]
+            step[~stopped] = inverse(metric[np.ix_(~stopped, ~stopped)]) @ left
         return step
 
     def errors(self, chains: int) -> Floats:
@@ -56,6 +63,9 @@ class Reweighting:
         self._scores = parts.scores(tallies, problem.coef)
         self._known = parts.known(problem.coef)
         self._linear = self._linear_part(problem)
+        values, self._range = problem.coef[problem.free], np.array(decay_range(problem))[:, problem.free]
+        reach = np.where(problem.decays[problem.free], _DECAY_REACH, np.inf)
+        self.bounds = np.clip([values - reach, values + reach], *self._range)
 
     @staticmethod
     def _linear_part(problem: Problem) -> Floats:
@@ -63,8 +73,7 @@ class Reweighting:
 
     def at(self, values: Floats) -> Tilt:
         free, parts = self._problem.free, self._parts
-        low, high = decay_range(self._problem)
-        problem = self._problem.at(np.clip(values, low[free], high[free]))
+        problem = self._problem.at(np.clip(values, *self.bounds))
         linear, all_scores, known = self._linear_part(problem), self._scores, self._known
         if problem.decays.any():
             all_scores, known = parts.scores(self._tallies, problem.coef), parts.known(problem.coef)
@@ -97,10 +106,10 @@ class Reweighting:
         free = self._problem.free
         tilt = self.at(self._problem.coef[free])
         for _ in range(60):
-            step = tilt.step()
+            step = tilt.step(*self.bounds)
             gain, longest = step @ tilt.score, np.abs(step * unit[free]).max()
             if gain < 1e-7:
-                return tilt, "receding" if longest > 0.05 else "inside", step
+                return tilt, "receding" if longest > 0.05 else self._ending(tilt, gain), step
             values, size, blocked = tilt.problem.coef[free], min(1.0, 2 / longest), False
             for _ in range(12):
                 trial = self.at(values + size * step)
@@ -110,8 +119,13 @@ class Reweighting:
                     break
                 size, blocked = size / 2, blocked or trial.share < _LEAST_SHARE
             else:
-                return tilt, "edge" if blocked or gain > 1e-4 else "inside", step
+                return tilt, "edge" if blocked else self._ending(tilt, gain), step
             tilt = trial
             if blocked and tilt.share < 1.3 * _LEAST_SHARE:
                 break
-        return tilt, "edge" if gain > 1e-4 else "inside", step
+        return tilt, self._ending(tilt, gain), step
+
+    def _ending(self, tilt: Tilt, gain: float) -> str:
+        values = tilt.problem.coef[tilt.problem.free]
+        out_of_reach = np.isclose(values, self.bounds, 0, 1e-3) & (self.bounds != self._range)
+        return "edge" if gain > 1e-4 or out_of_reach.any() else "inside"

@@ -71,7 +71,10 @@ class Design:
 
     def _rows(self, values: Floats, columns: Any, ends: Ints, counts: Floats) -> Rows:
         layout = (values, columns.view(np.int32), np.append(0, ends).astype(np.int32))
-        return Rows(sparse.csr_array(layout, shape=(len(ends), self._width)), *counts.T.copy())
+        # The core counts ties in one more column, if the reference measure weighs them.
+        extra = int(columns.max(initial=0) >= self._width) if len(columns) else 0
+        x = sparse.csr_array(layout, shape=(len(ends), self._width + extra))
+        return Rows(x[:, : self._width] if extra else x, *counts.T.copy())
 
     def __iter__(self) -> Iterator[Rows]:
         size = 0

@@ -44,8 +44,11 @@ def _watched(model: Model, coef: Floats, sample: Sample, overlaps: Model) -> Flo
 
 def excess_time(series: Floats) -> float | None:
     """The autocorrelation time of the slowest column, if it is plainly more than one draw."""
-    time = float(autocorrelation_time(series[None]).max(initial=1))
-    return time if time > 1.1 + 10 / np.sqrt(len(series)) else None
+    centred, noise = series - series.mean(axis=0), 1 / np.sqrt(len(series))
+    # The time alone is noisy in a short series, so neighbours must be correlated as well.
+    follows = (centred[1:] * centred[:-1]).sum(axis=0) > 3.5 * noise * (centred**2).sum(axis=0)
+    time = float(autocorrelation_time(series[None])[follows].max(initial=1))
+    return time if time > 1.1 + 10 * noise else None
 
 
 def settle(chain: Chains, coef: Floats) -> Mixing:
