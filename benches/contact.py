@@ -1,6 +1,6 @@
 """The contact model's speed targets, as ratios against a plain Gillespie loop in the same run.
 
-    python benches/contact.py [--quick] [engines] [threads] [memory]
+    python benches/contact.py [--quick] [engines] [threads] [memory] [checkpoint] [dask] [scale]
 
 The yardstick is compiled from ../shared/baselines. Exits with 1 if a target is missed.
 """
@@ -23,9 +23,9 @@ QUICK = [
     {"n": [50, 400, 1600], "focus_size": [5, 40], "migration": [1, 25, 100]},
     {"n": 500, "focus_size": 5, "migration": 1 / 125},
 ]
-MILLION = """
+LARGE = """
 import resource, sys, time, tiekit as tk
-model = tk.ContactModel(n=1_000_000, focus_size=10, migration=10)
+model = tk.ContactModel(n={n}, focus_size=10, migration=10)
 started = time.perf_counter()
 model.{call}
 unit = 1 if sys.platform == "darwin" else 1024
@@ -112,13 +112,62 @@ def threads(quick):
 def memory(quick):
     for call in ("sample(1", f"simulate({1 if quick else 25}, 1"):
         seconds, peak = output(
-            sys.executable, "-c", MILLION.format(call=f"{call}, progress=False)")
+            sys.executable, "-c", LARGE.format(n=10**6, call=f"{call}, progress=False)")
         )
         yield f"GB for {call}) at a million nodes, in {seconds:.1f} s", peak, 1, "at most"
 
 
+def timed(call, *arguments, **options):
+    started = time.perf_counter()
+    call(*arguments, seed=1, progress=False, **options)
+    return time.perf_counter() - started
+
+
+def checkpoint(quick):
+    def ratio():
+        design = EXPERIMENTS, 200 if quick else 1000
+        with tempfile.TemporaryDirectory() as folder:
+            return timed(tk.sweep, *design, checkpoint=folder) / timed(tk.sweep, *design)
+
+    with tempfile.TemporaryDirectory() as folder:  # imports pyarrow
+        tk.sweep(QUICK, 1, checkpoint=folder)
+    added = 100 * (statistics.median(ratio() for _ in range(1 if quick else 5)) - 1)
+    yield "per cent that a checkpoint adds to the paper's design", added, 5, "at most"
+
+
+def dask(quick):
+    from distributed import Client, LocalCluster
+
+    seconds_each = timed(tk.sweep, EXPERIMENTS, 40, threads=1) / 40
+    design = EXPERIMENTS, round((10 if quick else 75) / seconds_each)
+    options = {"host": "127.0.0.1", "dashboard_address": None}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        shared = timed(tk.sweep, *design, executor=client)
+    alone = timed(tk.sweep, *design, threads=1)
+    yield f"two Dask workers against one thread's {alone:.0f} s", alone / shared, 1.7, "at least"
+
+
+def scale(quick):
+    """Both sizes have the same events per node, so their costs per node and per event agree."""
+    for call in ("sample(1", f"simulate({0.2 if quick else 2}, 1"):
+        (small, _), (large, peak) = (
+            output(sys.executable, "-c", LARGE.format(n=n, call=f"{call}, progress=False)"))
+            for n in (10**6, 10**7)
+        )
+        yield f"GB for {call}) at ten million nodes, in {large:.1f} s", peak, 4, "at most"
+        if call.startswith("simulate"):
+            yield "its cost per event, against a million's", large / small / 10, 3, "at most"
+        else:
+            # Draws follow a few more moves per node as n grows, so this overstates the ratio.
+            yield "its cost per node, against a million's", large / small / 10, 3, "at most"
+
+
 def main():
-    parts = {part.__name__: part for part in (engines, threads, memory)}
+    parts = {part.__name__: part for part in (engines, threads, memory, checkpoint, dask, scale)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--quick", action="store_true", help="fewer cells and shorter runs")

@@ -194,7 +194,7 @@ def _dask_client(address: str) -> Any:
         raise InputError("--scheduler needs Dask: pip install 'tiekit[dask]'.") from None
     except (OSError, ValueError) as error:
         raise InputError(
-            f"Cannot reach a Dask scheduler at {address}: {error}. Give the address that it printed."
+            f"Cannot reach a Dask scheduler at {address}: {error}. Check the address."
         ) from None
 
 

@@ -18,6 +18,10 @@ pub struct Lattice {
     dimensions: u32,
     periodic: bool,
     strides: [u32; 32],
+    /// A line between walls is a ring of twice the length, folded in two.
+    ring: u32,
+    /// The mean number of steps after which the trace of the start is below 1e-20.
+    forgotten: f64,
 }
 
 impl Lattice {
@@ -25,7 +29,10 @@ impl Lattice {
         let fits = (2..=LONGEST_SIDE).contains(&side) && side.checked_pow(dimensions).is_some();
         require(fits && dimensions > 0, "the lattice has too few or too many voxels")?;
         let strides = std::array::from_fn(|axis| side.saturating_pow(axis as u32));
-        Ok(Lattice { side, dimensions, periodic, strides })
+        let ring = if periodic { side } else { 2 * side };
+        let sine = libm::sin(std::f64::consts::PI / f64::from(ring));
+        let forgotten = 25.0 * f64::from(dimensions) / (sine * sine);
+        Ok(Lattice { side, dimensions, periodic, strides, ring, forgotten })
     }
 
     pub fn voxels(&self) -> u32 {
@@ -57,11 +64,8 @@ impl Lattice {
 
     /// Where a walker is after a Poisson number of steps with this mean, without taking them.
     pub fn wander(&self, mut voxel: u32, mean_steps: f64, rng: &mut Rng) -> u32 {
-        // A line between walls is a ring of twice the length, folded in two.
-        let ring = if self.periodic { self.side } else { 2 * self.side };
-        let each_way = mean_steps / f64::from(self.directions());
-        // The start is forgotten at least as fast as exp(-16 each_way / ring²), here below 1e-20.
-        if each_way > 3.0 * f64::from(ring).powi(2) {
+        let (ring, each_way) = (self.ring, mean_steps / f64::from(self.directions()));
+        if mean_steps > self.forgotten {
             return rng.below(self.voxels() as usize) as u32;
         }
         let Ok(steps) = Poisson::new(each_way) else { return voxel };

@@ -12,7 +12,8 @@ COUNTS = ["edges", "two_stars", "triangles"]
 
 
 class Chain:
-    def __init__(self, n, foci, formation, dissolution, migration, destination="any"):
+    def __init__(self, n, foci, formation, dissolution, migration, destination="any", steps=None):
+        """`steps` lists, for each focus, the equally likely places that a move from it leads to."""
         self.dissolution = dissolution
         pairs = list(itertools.combinations(range(n), 2))
         graphs = list(itertools.product([0, 1], repeat=len(pairs)))
@@ -24,8 +25,10 @@ class Chain:
             for k, (a, b) in enumerate(pairs):
                 rate = dissolution if ties[k] else formation * (where[a] == where[b])
                 jumps.append((rate, i, index[where, (*ties[:k], 1 - ties[k], *ties[k + 1 :])]))
-            for node, to in itertools.product(range(n), range(foci)):
-                jumps.append((each, i, index[(*where[:node], to, *where[node + 1 :]), ties]))
+            for node, here in enumerate(where):
+                for to in steps[here] if steps else range(foci):
+                    rate = migration / len(steps[here]) if steps else each
+                    jumps.append((rate, i, index[(*where[:node], to, *where[node + 1 :]), ties]))
         rates, sources, targets = zip(*jumps, strict=True)
         flows = sparse.csr_array((np.array(rates, float), (targets, sources)))
         self.flows = flows - sparse.diags_array(flows.sum(axis=0))

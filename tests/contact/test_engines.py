@@ -51,6 +51,7 @@ def test_means_and_variance_are_exact(setting, engine):
     "model",
     [
         tk.ContactModel(20_000, 10, migration=2),
+        tk.ContactModel(400_000, 2, migration=1),
         tk.ContactModel(100, 10, migration=1e90),
         tk.ContactModel(3000, foci=4 * 10**9, formation=5000, dissolution=5, migration=0.5),
         tk.ContactModel(100, 10, formation=1e-60, dissolution=5e-60, migration=1e-60),
@@ -58,7 +59,7 @@ def test_means_and_variance_are_exact(setting, engine):
     ids=repr,
 )
 def test_sampling_at_extreme_sizes_and_rates(model):
-    draws = 8 if model.n > 1000 else 2000
+    draws = 2 if model.n > 10**5 else 8 if model.n > 1000 else 2000
     expected = model.expected()
     error = model.sample(draws, seed=4)["edges"].mean() - expected["edges"]
     assert abs(error) < 4 * math.sqrt(expected["edges_variance"] / draws)

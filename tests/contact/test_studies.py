@@ -100,3 +100,22 @@ def test_bad_input_gives_a_message_and_no_traceback(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 2
     assert done.stderr == f"tiekit: Cannot write to {command[-1]}: it is a file. Give a folder.\n"
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["edges + triangle + gwesp(0.5, fixed=TRUE) + degree(0:2)", "nodematch('focus')", "gwdegree"],
+)
+def test_a_sweep_records_a_formulas_statistics(formula):
+    # Degrees pass 30 in only some networks, so a curved term's counts differ in length.
+    rows = tk.sweep({"n": [12, 64], "foci": 3, "formation": [1, 10]}, 3, formula=formula, seed=7)
+    models = cells({"n": [12, 64], "foci": 3, "formation": [1, 10]})
+    networks = [net for model in models for net in model.sample_networks(3, seed=7)]
+    due = pd.DataFrame([tk.statistics(net, formula) for net in networks]).fillna(0)
+    pd.testing.assert_frame_equal(rows[list(due)], due, check_dtype=False)
+
+
+def test_a_statistic_does_not_displace_a_parameter():
+    rows = tk.sweep({"density": 2, "side": 2, "voxel_side": 1}, 5, formula="density", seed=8)
+    assert (rows["density"] == 2).all()
+    assert np.allclose(rows["density_statistic"], rows["edges"] / 28)

@@ -225,7 +225,8 @@ def _scale_note(data: Network | Panel) -> str:
         )
     if data.times.dtype.kind in "mM":
         return "Rates are per day."
-    return f"Rates are per unit of the panel's times, which are {listing(data.times)}."
+    times = listing(f"{time:g}" for time in data.clock)
+    return f"Rates are per unit of the panel's times, which are {times}."
 
 
 def _one_sided(intervals: pd.DataFrame) -> list[str]:

@@ -124,8 +124,12 @@ class Job:
         threads: int | None,
         progress: bool | None,
         executor: Any,
+        often: bool = False,
     ) -> None:
-        """Pass the rows of the `wanted` runs to `receive`, a batch at a time and in any order."""
+        """Pass the rows of the `wanted` runs to `receive`, a batch at a time and in any order.
+
+        Local threads wait for each other after a batch, so batches are long unless `often`.
+        """
         pool = _as_executor(executor)
         total = sum(map(self.cost, wanted))
         with Runner(1 if pool and threads is None else threads, progress) as runner:
@@ -134,6 +138,8 @@ class Job:
             if pool:
                 # A short job still needs enough batches to keep every worker busy to its end.
                 events = max(min(events, total / 128), events / 50)
+            elif not often:
+                events += 2 * total
             events = max(events, total / _MOST_BATCHES)
             batches = [part for runs in wanted for part in self.cut(runs, events, runner.threads)]
             if pool:

@@ -103,7 +103,7 @@ def sweep(
         if store is not None:
             store.save(runs, parts[runs])
 
-    job.run(wanted, receive, threads, progress, executor)
+    job.run(wanted, receive, threads, progress, executor, often=store is not None)
     return with_zero_counts(joined(parts))
 
 

@@ -1,0 +1,124 @@
+import itertools
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+import tiekit as tk
+from hypothesis import given
+from hypothesis import strategies as st
+from tiekit.contact import fitting
+from tiekit.contact.matching import Matcher
+
+fit = tk.ContactModel.fit
+MODEL = tk.ContactModel(300, 10, formation=2, dissolution=4, migration=3)
+rates = st.floats(-1.5, 1.5).map(lambda power: 10**power)
+
+
+@given(st.integers(2, 1000), rates, rates, rates)
+def test_exact_moments_give_back_their_rates(foci, f, d, m):
+    model, lags = tk.ContactModel(500, None, f, d, m, foci), np.array([0.5, 1, 1]) / (f + d)
+    edges, triangles = model.expected()[["edges", "triangles"]]
+    kept = edges * model.persistence(lags).sum()
+    counts = np.array([[4 * edges], [4 * triangles], [kept], [2 * (3 * edges - kept)]])
+    match = Matcher(500, foci, lags).match(counts)
+    assert np.ravel(match).tolist() == pytest.approx([f / d, m / d, d, 0, 0], rel=1e-5)
+
+
+@pytest.mark.parametrize("destination", ["any", "other"])
+def test_the_fitted_model_has_the_observed_moments(destination):
+    (net,) = MODEL.sample_networks(seed=1)
+    result = fit(net, 10, destination=destination, seed=1)
+    due = tk.statistics(net, "edges + triangle").tolist()
+    assert result.model.expected()[["edges", "triangles"]].tolist() == pytest.approx(due)
+    assert list(result.params.index) == ["formation/dissolution", "migration/dissolution"]
+    assert "does not identify the rates themselves" in result.summary()
+
+
+def test_a_panel_gives_the_rates_in_its_own_unit_of_time():
+    model = tk.ContactModel(4000, 10, formation=2, dissolution=4, migration=3)
+    waves = list(model.trajectory([0, 0.125, 0.5], "equilibrium", seed=2).networks.values())
+    result = fit(tk.Panel(waves, times=[10, 10.125, 10.5]), 10, bootstrap=100, seed=2)
+    assert (abs(result.params - [2, 4, 3, 0.5, 0.75]) < 3 * result.bse).all()
+    assert (result.bse < 0.06 * result.params).all()
+    # The same waves, observed 1 and 4 days in, with their nodes in other orders.
+    dates = pd.to_datetime(["2020-01-01", "2020-01-02", "2020-01-05"])
+    shuffled = [tk.Network(w.edges, w.ids[np.roll(range(4000), k)]) for k, w in enumerate(waves)]
+    daily = fit(tk.Panel(shuffled, times=dates), 10, bootstrap=50, seed=2)
+    assert (daily.params * [8, 8, 8, 1, 1]).tolist() == pytest.approx(result.params.tolist())
+    assert "Rates are per day." in daily.notes
+
+
+@pytest.mark.filterwarnings("ignore::tiekit.TiekitWarning")
+@pytest.mark.parametrize("waves", [1, 2])
+def test_intervals_cover(waves, monkeypatch):
+    monkeypatch.setattr(fitting, "_DRAWS", 300)
+    model = tk.ContactModel(100, 10, formation=2, dissolution=4, migration=3)
+    truth, covered = np.array([2, 4, 3, 0.5, 0.75])[3 if waves == 1 else 0 :], []
+    for seed in range(100):
+        data = model.panel(2, 0.2, start="equilibrium", seed=seed)[:waves]
+        result = fit(data, 10, bootstrap=60, seed=seed, threads=1)
+        intervals = map(result.conf_int, (0.05, 0.5))
+        covered.append([(ends["lower"] <= truth) & (truth <= ends["upper"]) for ends in intervals])
+    wide, narrow = np.mean(covered, axis=0)
+    assert wide.min() >= 0.88
+    assert abs(narrow - 0.5).max() < 0.16
+
+
+def test_a_bernoulli_graph_bounds_migration_from_below_only():
+    ring = tk.Network([(k, (k + 1) % 200) for k in range(200)])
+    with pytest.warns(tk.TiekitWarning, match="no upper bound on migration"):
+        result = fit(ring, 10, seed=3)
+    density = 2 / 199
+    assert result.params.tolist() == pytest.approx([20 * density / (1 - density), math.inf])
+    assert 0 < result.conf_int()["lower"].iloc[1] < math.inf
+    with pytest.raises(tk.DataSupportError, match="infinite"):
+        _ = result.model
+
+
+def test_waves_that_are_equal_or_unrelated_bound_dissolution_on_one_side():
+    (net,) = MODEL.sample_networks(seed=4)
+    with pytest.warns(tk.TiekitWarning, match="no lower bound on dissolution"):
+        still = fit(tk.Panel([net, net]), 10, seed=4)
+    assert still.params["dissolution"] == 0
+    assert 0 < still.conf_int().loc["dissolution", "upper"] < 0.02
+    elsewhere = set(map(tuple, np.sort((net.ties + 1) % 300))) - set(map(tuple, net.ties))
+    unrelated = tk.Panel([net, net.with_ties(sorted(elsewhere))], times=[0, 1])
+    with pytest.warns(tk.TiekitWarning, match="no upper bound on dissolution"):
+        ends = fit(unrelated, 10, seed=4).conf_int().loc["dissolution"]
+    assert 1 < ends["lower"] < ends["upper"] == math.inf
+
+
+def test_clustering_that_no_rates_reach():
+    triangles = [(k + a, k + b) for k in range(0, 300, 3) for a, b in ((0, 1), (0, 2), (1, 2))]
+    with pytest.raises(tk.DataSupportError, match=r"No rates.* 100 triangles.* at most.* below 20"):
+        fit(tk.Network(triangles), 20, seed=5)
+    with pytest.raises(tk.DataSupportError, match=r"No rates.* 0 triangles.* at least"):
+        fit(tk.Network(list(itertools.product(range(9), range(9, 18)))), 3, seed=5)
+
+
+def test_an_uneven_focus_size_takes_the_nearest_whole_number_of_foci():
+    result = fit(MODEL.sample_networks(seed=6)[0], 10.1, bootstrap=50, seed=6)
+    assert result.model.foci == 30
+    assert "nearest to 10.1" in result.notes[0]
+
+
+PATH = tk.Network([(0, 1), (1, 2), (2, 3)])
+
+
+@pytest.mark.parametrize(
+    ("data", "size", "error", "message"),
+    [
+        (PATH, None, tk.InputError, "do not identify it"),
+        (PATH, 4, tk.DataSupportError, "one focus"),
+        (tk.Network([], 6), 2, tk.DataSupportError, "No pair is tied"),
+        (tk.Network([(0, 1)]), 1, tk.DataSupportError, "2 nodes"),
+        ([PATH, PATH], 2, tk.InputError, "tk.Panel"),
+        (tk.Network([(0, 1)], 4, directed=True), 2, tk.InputError, "directed"),
+        (tk.Network([(0, 1)], 4, missing=[(2, 3)]), 2, tk.InputError, "missing"),
+        (tk.Panel([PATH, tk.Network([(0, 1)], 3)]), 2, tk.InputError, "Wave 2 lacks the nodes 3"),
+    ],
+)
+def test_data_that_cannot_be_fitted(data, size, error, message):
+    with pytest.raises(error, match=message):
+        fit(data, size)
