@@ -39,6 +39,7 @@ def test_the_needed_rate_is_the_last_that_reaches_the_tolerance(
 def test_some_models_need_no_migration_and_for_some_none_is_enough():
     assert not tk.ContactModel(30, foci=1).migration_needed().any()
     assert not tk.ContactModel(30, 5, formation=0).migration_needed().any()
+    assert tk.ContactModel(100, 10, 1e30, 1).migration_needed()["mean_degree"] > 1
     # Two or three foci at random make a mixture of Bernoulli graphs.
     assert tk.ContactModel(50, 20).migration_needed(0.01)["both"] == math.inf
     with pytest.raises(tk.InputError, match="for 5%"):

@@ -91,10 +91,17 @@ def test_waves_that_are_equal_or_unrelated_bound_dissolution_on_one_side():
 
 def test_clustering_that_no_rates_reach():
     triangles = [(k + a, k + b) for k in range(0, 300, 3) for a, b in ((0, 1), (0, 2), (1, 2))]
-    with pytest.raises(tk.DataSupportError, match=r"No rates.* 100 triangles.* at most.* below 20"):
+    with pytest.raises(
+        tk.DataSupportError, match=r"No rates.* 100 triangles.* at most.* degree, 2"
+    ):
         fit(tk.Network(triangles), 20, seed=5)
     with pytest.raises(tk.DataSupportError, match=r"No rates.* 0 triangles.* at least"):
         fit(tk.Network(list(itertools.product(range(9), range(9, 18)))), 3, seed=5)
+
+
+def test_an_interval_without_width_is_explained():
+    with pytest.warns(tk.TiekitWarning, match="fits poorly"):
+        fit(tk.Network([(0, 1), (1, 2), (0, 2)], 5000), 0.01, seed=1)
 
 
 def test_an_uneven_focus_size_takes_the_nearest_whole_number_of_foci():

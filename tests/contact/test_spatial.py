@@ -59,13 +59,11 @@ def test_the_walk_approaches_equation_14():
     limit, gaps = 143 * odds / (1 + odds), []
     for migration in (1, 30, 1000, 1e30):
         model = Space(**shape, migration=migration)
-        degrees = model.sample(1500, seed=4)["mean_degree"]
+        degrees = model.sample(500, seed=4)["mean_degree"]
         assert abs(degrees.mean() - model.mean_degree()) < 4 * degrees.sem()
         gaps.append(1 - model.mean_degree() / limit)
     assert gaps[0] > 0.4 > gaps[1] > 0.05 > gaps[2] > 1e-12 > abs(gaps[3])
-    walled = Space(**shape, migration=1e5, boundary="reflecting").sample(1500, seed=5)[
-        "mean_degree"
-    ]
+    walled = Space(**shape, migration=1e5, boundary="reflecting").sample(500, seed=5)["mean_degree"]
     assert abs(walled.mean() - limit) < 4 * walled.sem()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tiekit import checks, plotting
-from tiekit.arrays import Floats
+from tiekit.arrays import Flags, Floats
 from tiekit.contact import theory
 from tiekit.contact.process import Process
 from tiekit.errors import InputError
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _STATISTICS = ["mean_degree", "triangles"]
-# Migration rates in units of formation + dissolution, from as good as none to as good as infinite.
-_RATES = np.geomspace(1e-12, 1e20, 641)
 
 
 def _values(mixture: Sequence[Process]) -> tuple[Floats, Floats]:
@@ -49,18 +47,23 @@ def migration_needed(mixture: Sequence[Process], tolerance: float) -> pd.Series:
             f"tolerance is a share from 1e-9 to below 1, such as 0.05 for 5%, not {tolerance:g}."
         )
 
+    def too_slow(rates: Floats, column: int) -> Flags:
+        moved = [p._replace(migration=p.migration * rates) for p in mixture]  # type: ignore[arg-type]
+        return abs(_relative(*_values(moved))[:, column]) > tolerance
+
     def needed(column: int) -> float:
-        # An error can pass through zero on its way, so look for the last rate that is too slow.
-        rates = _RATES * (mixture[0].formation + mixture[0].dissolution)
-        for _ in range(5):
-            moved = [p._replace(migration=p.migration * rates) for p in mixture]  # type: ignore[arg-type]
-            (slow,) = np.nonzero(abs(_relative(*_values(moved))[:, column]) > tolerance)
-            if not len(slow):
-                return 0.0 if len(rates) == len(_RATES) else rates[0]
-            if slow[-1] == len(rates) - 1:
-                return math.inf if len(rates) == len(_RATES) else rates[-1]
-            rates = np.linspace(rates[slow[-1]], rates[slow[-1] + 1], 200)
-        return rates[-1]
+        f, d = mixture[0].formation, mixture[0].dissolution
+        # From as good as none to as good as infinite.
+        rates = np.geomspace(1e-12 * d, 1e20 * (f + d), 641)
+        slow = too_slow(rates, column)
+        if slow[-1] or not slow.any():
+            return math.inf if slow[-1] else 0.0
+        for _ in range(4):
+            # An error can pass through zero on its way, so take the last rate that is too slow.
+            last = np.flatnonzero(slow[:-1]).max(initial=0)
+            rates = np.linspace(rates[last], rates[last + 1], 200)
+            slow = too_slow(rates, column)
+        return float(rates[-1])
 
     result = {name: needed(column) for column, name in enumerate(_STATISTICS)}
     return pd.Series(result | {"both": max(result.values())}, name="migration")

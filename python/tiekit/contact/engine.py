@@ -201,8 +201,10 @@ def _events(process: Process, plan: Plan) -> float:
     if plan.start == "equilibrium":
         candidates = process.formation * process.pairs
         if moves and candidates:
-            moves = min(moves * (1 + math.log1p(candidates / moves)), 4 * candidates)
-        total += (min(moves, 4 * candidates) + contacts) / process.dissolution
+            # Following every move gives way to asking about every candidate, at this price each.
+            price = 25 if process.walk else 4
+            moves = min(moves * (1 + math.log1p(candidates / moves)), price * candidates)
+        total += (moves * bool(candidates) + contacts) / process.dissolution
     return total
 
 

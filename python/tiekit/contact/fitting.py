@@ -52,7 +52,7 @@ def fit(
     if limit := best.migration_limit[0]:
         wider = matcher.match(_plausible(counts, simulated, _WIDER * noise))
         if (wider.migration_limit == limit).all():
-            raise DataSupportError(_out_of_reach(limit, moments, unit.n / unit.foci))
+            raise DataSupportError(_out_of_reach(limit, moments, unit.n))
     plausible = matcher.match(_plausible(counts, simulated, noise))
     names = RATES * bool(len(lags)) + RATIOS
     params = _parameters(best, unit.migration)[names].iloc[0].rename(None)
@@ -154,7 +154,7 @@ def _bootstrap(
     held to what is quick to simulate.
     """
     formation = min(best.formation[0], 200.0)
-    migration = min(best.migration[0], 50 * (1 + formation))
+    migration = min(best.migration[0], 15 * (1 + formation))
     times = np.append(0, np.minimum(matcher.lags * best.dissolution[0], 10).cumsum())
     # The rates name the random streams, so they must not depend on a machine's last digits.
     formation, migration, *rounded = (float(f"{x:.5g}") for x in (formation, migration, *times))
@@ -200,7 +200,7 @@ def _parameters(match: Match, moves_per_migration: float) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(RATES + RATIOS, columns, strict=True)))
 
 
-def _out_of_reach(limit: float, moments: pd.DataFrame, size: float) -> str:
+def _out_of_reach(limit: float, moments: pd.DataFrame, n: int) -> str:
     observed, fitted = moments.loc["triangles"]
     start = (
         f"No rates can reach the observed clustering. There are {observed:,.6g} triangles, but at "
@@ -208,8 +208,9 @@ def _out_of_reach(limit: float, moments: pd.DataFrame, size: float) -> str:
     )
     if limit < 0:
         return (
-            f"{start} at most {fitted:,.4g}, even with the slowest migration. Try a focus size "
-            f"below {size:.4g}, or model closure with gwesp in tk.ergm."
+            f"{start} at most {fitted:,.4g}, even with the slowest migration. It clusters most "
+            f"at a focus size near the mean degree, {2 * moments['observed']['edges'] / n:.3g}. "
+            "Try that, or model closure with gwesp in tk.ergm."
         )
     return (
         f"{start} at least {fitted:,.4g}, as in a Bernoulli graph, whatever the focus size. "
@@ -237,8 +238,14 @@ def _one_sided(intervals: pd.DataFrame) -> list[str]:
         ("dissolution", "upper", math.inf): "The waves overlap little more than unrelated networks",
         ("dissolution", "lower", 0): "The waves hardly differ",
     }
-    return [
+    notes = [
         f"{reason}, so the data give no {end} bound on {name}."
         for (name, end, limit), reason in reasons.items()
         if name in intervals.index and intervals.loc[name, end] == limit
     ]
+    if intervals.loc[RATIOS[1]].nunique() == 1:
+        notes.append(
+            "The process would seldom give this number of triangles at any rates, so it fits "
+            "poorly. That, and not precision, is why migration's interval has no width."
+        )
+    return notes
