@@ -43,8 +43,16 @@ CASES = {
     "magnolia": (lambda: reference("faux.magnolia.high"), MAGNOLIA, {}),
     "dixon": (lambda: reference("faux.dixon.high"), DIXON, {}),
     "curved": (mesa, "edges + nodematch('Grade') + gwesp(0.25, fixed=FALSE)", {}),
-    "fixed degrees": (mesa, "nodematch('Grade') + gwesp(0.5, fixed=TRUE)", {"constraints": "degrees"}),
-    "monks": (lambda: reference("samplike"), "edges + mutual + nodematch('group') + gwesp(0.25, fixed=TRUE)", {}),
+    "fixed degrees": (
+        mesa,
+        "nodematch('Grade') + gwesp(0.5, fixed=TRUE)",
+        {"constraints": "degrees"},
+    ),
+    "monks": (
+        lambda: reference("samplike"),
+        "edges + mutual + nodematch('group') + gwesp(0.25, fixed=TRUE)",
+        {},
+    ),
     "hubs": (lambda: simulated(blank(500), HUBS, [-7.2, 1, -0.5, 0.4]), HUBS, {}),
     "2,000 nodes": (lambda: sparse(2000), SPARSE, {}),
     "MPLE, 20,000 nodes": (lambda: sparse(20_000), SPARSE, {"method": "mple"}),
@@ -62,7 +70,9 @@ def in_tiekit(net, formula, options, loglik, seed):
 def compare(name, repeats, loglik):
     network, formula, options = CASES[name]
     net, job = network(), {"method": "mle", "formula": formula, "loglik": loglik} | options
-    ours = statistics.median(in_tiekit(net, formula, options, loglik, s) for s in range(max(repeats, 5)))
+    ours = statistics.median(
+        in_tiekit(net, formula, options, loglik, s) for s in range(max(repeats, 5))
+    )
     line = f"{name:20} tiekit {ours:7.3f} s"
     for peer in peers.COMMANDS:
         runs = (peers.run(peer, net, task="fit", seed=seed, **job) for seed in range(repeats))
@@ -80,7 +90,10 @@ def large(n):
         seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
         errors = ((fit.params - sparse_coef(n)) / fit.naive_bse).round(2).tolist()
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        print(f"{options}: {seconds:.1f} s ({cpu:.1f} s of CPU), {peak:.2f} GB, off by {errors} SE", flush=True)
+        print(
+            f"{options}: {seconds:.1f} s ({cpu:.1f} s of CPU), {peak:.2f} GB, off by {errors} SE",
+            flush=True,
+        )
 
 
 def main():

@@ -171,7 +171,9 @@ class Search:
             self._move(values + 0.5 * step / lengths.max(), _THOROUGH)
         elif distance > 2:
             step = here.step(*reweighting.bounds)
-            self._move(values + step * min(1, self.radius / distance, 1.5 / np.abs(step * unit).max()), 0)
+            self._move(
+                values + step * min(1, self.radius / distance, 1.5 / np.abs(step * unit).max()), 0
+            )
             self.radius *= 1.3
         else:
             self._move(tilt.problem.coef[problem.free], 1.3 * pool.effective.min())

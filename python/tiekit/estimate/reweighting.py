@@ -63,7 +63,10 @@ class Reweighting:
         self._scores = parts.scores(tallies, problem.coef)
         self._known = parts.known(problem.coef)
         self._linear = self._linear_part(problem)
-        values, self._range = problem.coef[problem.free], np.array(decay_range(problem))[:, problem.free]
+        values, self._range = (
+            problem.coef[problem.free],
+            np.array(decay_range(problem))[:, problem.free],
+        )
         reach = np.where(problem.decays[problem.free], _DECAY_REACH, np.inf)
         self.bounds = np.clip([values - reach, values + reach], *self._range)
 

@@ -26,7 +26,8 @@ def degenerate(problem: Problem, evidence: str, trace: Trace | None = None) -> D
         f"The model is degenerate: {evidence} The terms that can cause this are {listing(names)}. "
         "Replace triangle, ttriple, kstar and similar counts by gwesp and gwdegree with a small "
         "fixed decay, lower a decay, or add attributes that explain the clustering."
-        + " Estimating a decay can lead there too: try fixed=TRUE." * is_curved,
+        + " Estimating a decay can lead there too: try fixed=TRUE."
+        * is_curved,
         names,
         trace,
     )

@@ -41,14 +41,18 @@ def start(
         parts = Parts.start(problem, child_seed(seed, attempt), runner, expected_ties)
         try:
             problem, motion = steer(problem, parts, unit, is_steered)
-        except Outgrown:
-            flat = None
+        except Outgrown as limit:
+            flat, most_ties = None, limit.args[0]
             continue
         moves = np.diag(motion) > 1e-20 * unit[free] ** 2
         if not (flat := flat_columns(motion * np.outer(moves, moves))).any():
             return problem, parts
     if flat is None:
-        raise degenerate(guess, "no coefficients hold a chain near the data's statistics.")
+        raise degenerate(
+            guess,
+            "as the coefficients come near to reproducing the data, simulated networks grow past "
+            f"{most_ties:,} ties faster than any correction can stop them.",
+        )
     if (flat & guess.decays[free]).any():
         raise unidentified(guess, "it makes no difference to networks like these")
     raise collinear(guess.names(flat), each=not moves[flat].any())

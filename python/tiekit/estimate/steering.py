@@ -19,7 +19,9 @@ _STAGES = (24, 24, 32, 48, 64, 96)
 _LONGEST_STEP = 0.7
 
 
-def steer(problem: Problem, parts: Parts, unit: Floats, acts: bool = True) -> tuple[Problem, Floats]:
+def steer(
+    problem: Problem, parts: Parts, unit: Floats, acts: bool = True
+) -> tuple[Problem, Floats]:
     """The steered coefficients, and the covariance of the statistics' changes on the way.
 
     Unless it `acts`, it only watches.

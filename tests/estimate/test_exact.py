@@ -1,0 +1,165 @@
+"""Estimates, errors and likelihoods against the enumeration of every graph."""
+
+import math
+
+import numpy as np
+import pytest
+import tiekit as tk
+from enumeration import Graphs, exact_fit
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+
+SIX, FOUR = Graphs.all(6, directed=False), Graphs.all(4, directed=True)
+KITE = [(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (1, 3), (4, 5)]
+ARCS = [(0, 1), (1, 0), (1, 2), (0, 2), (3, 2)]
+
+
+def network(graphs, ties, **options):
+    nodes = graphs.network(0).nodes.reset_index(drop=True).rename_axis("id").reset_index()
+    return tk.Network(ties, nodes, directed=graphs.base.directed, **options)
+
+
+def assert_matches(fit, params, bse, llf=None, free=slice(None)):
+    assert (abs(fit.params[free] - params) / fit.mcse[free]).max() < 3.5
+    assert fit.bse[free].to_numpy() == pytest.approx(bse, rel=0.08)
+    if llf is not None:
+        assert fit.llf_mcse <= 0.05
+        assert fit.llf == pytest.approx(llf, abs=3.5 * fit.llf_mcse)
+
+
+@pytest.mark.parametrize(
+    ("graphs", "ties", "formula"),
+    [
+        (SIX, KITE, "edges + triangle"),
+        (SIX, KITE, "edges + nodecov('x') + gwesp(0.5, fixed=TRUE) + degree(1)"),
+        (FOUR, ARCS, "edges + mutual + ttriple + absdiff('x')"),
+    ],
+)
+def test_dependent_models(graphs, ties, formula):
+    net = network(graphs, ties)
+    exact = graphs.fit(formula, net)
+    assert_matches(
+        tk.ergm(net, formula, precision=0.02, seed=1), exact.params, exact.bse, exact.llf
+    )
+
+
+def test_seven_nodes_without_an_mple():
+    net = tk.Network([(0, 1), (1, 2), (0, 2), (3, 4), (4, 5), (3, 5)], 7)
+    with pytest.raises(tk.DataSupportError, match="MPLE does not exist"):
+        tk.ergm(net, "edges + triangle", "mple")
+    fit = tk.ergm(net, "edges + triangle", precision=0.02, seed=1)
+    # From all 2^21 graphs.
+    assert (abs(fit.params - [-1.402849402, 0.812495019]) / fit.mcse).max() < 3.5
+    assert fit.llf == pytest.approx(-11.928831466, abs=0.17)
+
+
+def test_reported_errors_match_the_spread_over_seeds():
+    net, formula = network(SIX, KITE), "edges + nodecov('x') + triangle"
+    exact = SIX.fit(formula, net)
+    fits = [tk.ergm(net, formula, seed=seed, threads=1) for seed in range(60)]
+    for z in (
+        np.array([(fit.params - exact.params) / fit.mcse for fit in fits]),
+        np.array([(fit.llf - exact.llf) / fit.llf_mcse for fit in fits]),
+    ):
+        assert abs(z.mean(axis=0)).max() < 0.45
+        assert 0.75 < z.std() < 1.3
+
+
+@pytest.mark.parametrize(
+    ("constraints", "formula", "allowed"),
+    [
+        ("bd(maxout=3)", "edges + triangle", SIX.out_degrees.max(axis=1) <= 3),
+        ("edges", "nodecov('x') + triangle", SIX.out_degrees.sum(axis=1) == 14),
+    ],
+)
+def test_constraints_give_a_relative_likelihood(constraints, formula, allowed):
+    net, graphs = network(SIX, KITE), SIX.where(allowed)
+    exact = graphs.fit(formula, net)
+    fit = tk.ergm(net, formula, constraints=constraints, precision=0.02, seed=1)
+    assert fit.llf_is_relative
+    assert_matches(fit, exact.params, exact.bse, exact.llf + math.log(len(graphs)))
+
+
+def test_offsets_and_the_reference_measure():
+    net = network(SIX, KITE)
+    s = SIX.statistics("edges + triangle + kstar(2)")
+    given = 0.2 * s[:, 2] - math.log(6) * s[:, 0]
+    exact = exact_fit(s[:, :2], s[SIX.index(net), :2], given - given[SIX.index(net)])
+    formula = "edges + triangle + offset(kstar(2))"
+    fit = tk.ergm(net, formula, reference="sparse", offset_coef=[0.2], precision=0.02, seed=1)
+    assert_matches(fit, exact.params, exact.bse, exact.llf, free=slice(2))
+    assert (fit.params.iloc[2], fit.bse.iloc[2], fit.df_model) == (0.2, 0, 2)
+
+
+def test_a_statistic_at_its_bound_is_held_there():
+    net = network(SIX, [(0, 1), (1, 2), (2, 3), (3, 0), (3, 4)])
+    exact = SIX.where(SIX.statistics("triangle")[:, 0] == 0).fit("edges + kstar(2)", net)
+    with pytest.warns(tk.TiekitWarning, match="triangle: at the least"):
+        fit = tk.ergm(net, "edges + kstar(2) + triangle", precision=0.02, seed=1)
+    assert fit.params["triangle"] == -math.inf and math.isnan(fit.bse["triangle"])
+    assert_matches(fit, exact.params, exact.bse, exact.llf, free=slice(2))
+
+
+def maximum(loglik, start):
+    """The maximum, and the errors from its curvature."""
+    best = minimize(lambda coef: -loglik(coef), start, method="Nelder-Mead", tol=1e-9).x
+    steps = 1e-3 * np.eye(len(best))
+    curvature = [
+        [sum(i * j * loglik(best + i * a + j * b) for i in (1, -1) for j in (1, -1)) for a in steps]
+        for b in steps
+    ]
+    return best, np.sqrt(np.diag(np.linalg.inv(-np.array(curvature) / 4e-6))), loglik(best)
+
+
+def test_unobserved_dyads_are_integrated_over():
+    missing = [(0, 3), (2, 5), (0, 5)]
+    s = SIX.statistics("edges + triangle")
+    seen = np.ones((6, 6), dtype=bool)
+    for pair in missing:
+        seen[pair] = seen[pair[::-1]] = False
+    agrees = (SIX.a == SIX.a[SIX.index(network(SIX, KITE))])[:, seen].all(axis=1)
+    exact = maximum(lambda coef: logsumexp(s[agrees] @ coef) - logsumexp(s @ coef), [0, 0])
+    net = network(SIX, KITE, missing=missing)
+    fit = tk.ergm(net, "edges + triangle", precision=0.02, seed=1)
+    assert_matches(fit, *exact)
+    assert fit.nobs == 12
+    with pytest.raises(tk.InputError, match="unobserved"):
+        tk.ergm(net, "triangle", constraints="degrees")
+
+
+def test_a_decay_is_estimated():
+    net = network(SIX, [(0, 1), (0, 2), (0, 3), (0, 4), (1, 2), (1, 3), (1, 4)])
+    counts, repeats = np.unique(SIX.statistics("edges + degree(1:5)"), axis=0, return_counts=True)
+    observed = tk.statistics(net, "edges + degree(1:5)").to_numpy()
+
+    def loglik(coef):
+        weights = np.exp(coef[1]) * (1 - (1 - np.exp(-coef[1])) ** np.arange(1, 6))
+        natural = np.append(coef[0], -1.5 * weights)
+        return observed @ natural - logsumexp(counts @ natural, b=repeats)
+
+    params, _, llf = maximum(loglik, [1, 1])
+    formula = "edges + offset(gwdegree(0.5), 1)"
+    fit = tk.ergm(net, formula, offset_coef=[-1.5], precision=0.01, seed=1)
+    assert fit.params.iloc[[0, 2]].to_numpy() == pytest.approx(params, abs=0.05 * fit.bse.max())
+    assert fit.llf == pytest.approx(llf, abs=0.17)
+
+
+def test_fractional_targets_are_matched_by_name():
+    exact = exact_fit(SIX.statistics("edges + triangle"), np.array([6.5, 1.75]))
+    targets = {"triangle": 1.75, "edges": 6.5}
+    fit = tk.ergm(
+        tk.Network([], 6), "edges + triangle", target_stats=targets, precision=0.02, seed=1
+    )
+    assert_matches(fit, exact.params, exact.bse)
+    with pytest.raises(tk.InputError, match="no likelihood"):
+        _ = fit.llf
+    alone = tk.ergm(tk.Network([(0, 1)], 100), "edges", target_stats=[49.5])
+    assert alone.params["edges"] == pytest.approx(math.log(0.01 / 0.99))
+
+
+def test_the_mple_leaves_out_toggles_that_a_bound_forbids():
+    net = network(SIX, KITE)
+    open_nodes = np.flatnonzero(np.bincount(net.ties.ravel()) < 3)
+    pairs = [(a, b) for a in open_nodes for b in open_nodes if a < b and (a, b) not in KITE]
+    fit = tk.ergm(net, "edges", "mple", constraints="bd(maxout=3)")
+    assert fit.params["edges"] == pytest.approx(math.log(len(KITE) / len(pairs)))

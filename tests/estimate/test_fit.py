@@ -1,0 +1,114 @@
+"""The Fit: summaries, seeds, other sizes, saving and the command line."""
+
+import json
+import math
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import tiekit as tk
+from tiekit.cli import main
+
+SCHOOL = tk.datasets.load("school")
+FORMULA = "edges + nodematch('grade') + gwesp(0.25, fixed=TRUE)"
+FIT = tk.ergm(SCHOOL, FORMULA, precision=0.1, seed=1, threads=1)
+
+
+def test_one_seed_gives_one_fit_on_any_threads():
+    again = tk.ergm(SCHOOL, FORMULA, precision=0.1, seed=1, threads=3)
+    assert again.params.equals(FIT.params) and again.bse.equals(FIT.bse)
+    assert not tk.ergm(SCHOOL, FORMULA, precision=0.1, seed=2).params.equals(FIT.params)
+
+
+def test_a_summary_computes_nothing_and_shows_what_is_known():
+    fit = tk.ergm(SCHOOL, FORMULA, precision=0.2, seed=1)
+    assert "not computed yet" in str(fit.summary())
+    assert 0 < fit.llf_mcse <= 0.2
+    assert f"AIC {fit.aic:,.2f}" in str(fit.summary())
+
+
+def test_labels_stay_text_in_a_notebook():
+    net = tk.Network(
+        SCHOOL.edges, pd.DataFrame({"id": SCHOOL.ids, "club": np.resize(["<b>", "a"], SCHOOL.n)})
+    )
+    page = tk.ergm(net, "edges + nodematch('club', diff=TRUE)").summary()._repr_html_()
+    assert "&lt;b&gt;" in page and "<b>" not in page
+
+
+@pytest.mark.parametrize("formula", ["edges", "edges + gwdegree(0.5, fixed=TRUE)"])
+def test_the_sparse_reference_carries_the_mean_degree_of_the_contact_model(formula):
+    small, large = (tk.ContactModel(n=n, focus_size=10, migration=1000.0) for n in (1000, 5000))
+    net = small.sample_networks(1, seed=1)[0]
+    fit = tk.ergm(net, formula, reference="sparse", seed=1)
+    edges = fit.simulate(10, n=5000, seed=1).statistics["edges"].mean()
+    assert 2 * edges / 5000 == pytest.approx(2 * len(net.ties) / 1000, rel=0.025)
+    assert 2 * edges / 5000 == pytest.approx(large.expected()["mean_degree"], rel=0.1)
+
+
+def test_what_does_not_carry_over_is_said():
+    sparse = tk.ergm(SCHOOL, FORMULA, reference="sparse", precision=0.1, seed=1)
+    shift = sparse.params - FIT.params - [math.log(SCHOOL.n), 0, 0]
+    assert (abs(shift) / FIT.mcse).max() < 6
+    with pytest.warns(tk.TiekitWarning, match=r"Closure.*gwesp"):
+        larger = sparse.simulate(1, n=400, seed=1)[0]
+    assert larger.nodes["grade"].value_counts().equals(2 * SCHOOL.nodes["grade"].value_counts())
+    with pytest.warns(tk.TiekitWarning, match="reference='sparse'"):
+        FIT.simulate(1, n=100, seed=1)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "mple"}, {"constraints": "bd(maxout=30)"}])
+def test_a_saved_fit_comes_back_whole(tmp_path, options):
+    formula = f"{FORMULA} + offset(nodematch('sex'))"
+    fit = tk.ergm(SCHOOL, formula, offset_coef=[0.3], precision=0.2, seed=1, **options)
+    fit.save(tmp_path / "fit.tiekit")
+    loaded = tk.load(tmp_path / "fit.tiekit")
+    assert loaded.net == SCHOOL
+    assert loaded.cov_params().equals(fit.cov_params())
+    assert str(loaded.summary()) == str(fit.summary())
+    assert loaded.simulate(2, seed=1).statistics.equals(fit.simulate(2, seed=1).statistics)
+
+
+def test_a_fit_saved_in_format_one_opens():
+    fit = tk.load(Path(__file__).with_name("format1.tiekit"))
+    assert list(fit.net.ids) == list("abcdefg")
+    assert fit.params.tolist() == pytest.approx([-1.436773297, 0.871572662])
+    assert fit.llf == pytest.approx(-11.93, abs=0.15)
+    assert fit.estimate.trace.deviations.shape[2] == 2
+
+
+def test_files_that_are_not_fits(tmp_path):
+    path = tmp_path / "fit.tiekit"
+    with pytest.raises(tk.InputError, match="Cannot open"):
+        tk.load(path)
+    FIT.save(path)
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    header = json.loads(parts["fit.json"])
+    for change, message in [
+        ({"version": 99}, "later tiekit"),
+        ({"kind": "other"}, "damaged"),
+        ({"specification": header["specification"] | {"formula": "edges"}}, "damaged"),
+        ({"specification": header["specification"] | {"formula": "system('ls')"}}, "damaged"),
+    ]:
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, content in (parts | {"fit.json": json.dumps(header | change)}).items():
+                archive.writestr(name, content)
+        with pytest.raises(tk.InputError, match=message):
+            tk.load(path)
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(tk.InputError, match="damaged"):
+        tk.load(path)
+
+
+def test_the_command_line(tmp_path, capsys):
+    SCHOOL.edges.to_csv(tmp_path / "ties.csv", index=False)
+    SCHOOL.nodes.to_csv(tmp_path / "people.csv")
+    command = ["fit", str(tmp_path / "ties.csv"), "--nodes", str(tmp_path / "people.csv")]
+    options = ["--seed", "1", "--precision", "0.1", "--save", str(tmp_path / "fit.tiekit")]
+    assert main([*command, "--formula", FORMULA, *options]) == 0
+    assert f"{FIT.params['edges']:.4f}" in capsys.readouterr().out
+    assert tk.load(tmp_path / "fit.tiekit").params.equals(FIT.params)
+    assert main([*command, "--formula", "edges + nodematch('grades')"]) == 2
+    assert "Did you mean 'grade'" in capsys.readouterr().err
