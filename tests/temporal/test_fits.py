@@ -34,7 +34,7 @@ def exact_mle(cases):
 
 
 def assert_near(fit, coef, errors):
-    assert (np.abs(fit.params - coef) < 0.17 * errors).all()
+    np.testing.assert_array_less(np.abs(fit.params.to_numpy() - coef) / errors, 0.17)
     np.testing.assert_allclose(fit.bse, errors, rtol=0.15)
 
 
@@ -65,7 +65,9 @@ def test_missing_outcomes_are_integrated_over_and_unknown_lags_conditioned_on(na
     cases = []
     for before, now, unknown, unseen in zip(waves, waves[1:], hidden, hidden[1:], strict=False):
         free = [pair for pair in dyads.tolist() if pair not in unknown.tolist()]
-        outcomes = Outcomes(before, parts, free, now)
+        unchanged = np.zeros_like(now.a)
+        unchanged[tuple(unknown.T)] = now.a[tuple(unknown.T)]
+        outcomes = Outcomes(before, parts, free, now, unchanged)
         differs = outcomes.graphs.a != now.a
         differs[:, unseen[:, 0], unseen[:, 1]] = False
         cases.append((outcomes.statistics, ~differs.any(axis=(1, 2))))
@@ -290,3 +292,23 @@ def test_static_and_temporal_calls_point_to_each_other():
             call(data, formula)
     with pytest.raises(tk.InputError, match=r"tk\.ergm"):
         tk.tergm(panel[0], "edges")
+
+
+def test_an_empty_cell_is_held_in_a_model_that_does_not_separate():
+    nodes = pd.DataFrame({"id": range(30), "g": np.arange(30) % 3})
+    start = tk.simulate(tk.Network([], nodes), "edges", [-1.7], 1, seed=1)[0]
+    formula = "Form(~edges + nodematch('g')) + Persist(~edges)"
+    panel = tk.simulate_dynamic(start, formula, [-2.5, -math.inf, 1], 2, seed=1).panel()
+    with pytest.warns(tk.TiekitWarning, match="nodematch.g: at the least"):
+        separable = tk.tergm(panel, formula)
+        coupled = tk.tergm(panel, f"{formula} + offset(triangle)", offset_coef=[0])
+    np.testing.assert_allclose(coupled.params.iloc[:3], separable.params)
+
+
+def test_a_decay_is_estimated_within_an_operator():
+    formula = "Form(~edges + gwdegree(0.5)) + Diss(~edges)"
+    start = tk.simulate(tk.Network([], 150), "edges", [-4.5], 1, seed=1)[0]
+    coef = [-4.2, -2.5, 0.8, 0.5]
+    fit = tk.tergm(tk.simulate_dynamic(start, formula, coef, 4, seed=1).panel(), formula, seed=1)
+    assert (np.abs(fit.params - coef) < 3 * fit.bse).all()
+    assert fit.gof("formed", 20, seed=1).overall["formed"] > 0.04

@@ -57,7 +57,8 @@ def test_every_term_has_a_brute_force_twin():
         for definition in Formula.definitions.values()
         if definition.function.__module__.startswith("tiekit.terms.")
     }
-    assert {definition.name for definition in built_in - covered} == {"offset", "Label"}
+    temporal = tk.terms.index().query("family == 'temporal'").index  # see tests/temporal
+    assert {definition.name for definition in built_in - covered} == {"offset", "Label", *temporal}
 
 
 @pytest.mark.parametrize(

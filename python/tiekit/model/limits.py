@@ -7,19 +7,22 @@ import numpy as np
 from tiekit.arrays import Flags, Floats
 from tiekit.errors import InputError, listing
 from tiekit.model.model import Model
-from tiekit.model.space import Space, dyads_text
+from tiekit.model.space import Space, dyads_text, listed
 from tiekit.running import Runner
 from tiekit.terms.kernels import (
     NO_COLUMN,
     Columns,
     Degrees,
     Dyadic,
+    Listed,
     Match,
     Mix,
     NodeValue,
     PairPartners,
     Triads,
 )
+
+_MOST_NODES_LISTED = 3_000
 
 
 def only_columns(kernel: Dyadic, kept: Flags) -> list[Dyadic]:
@@ -69,6 +72,8 @@ def limited(model: Model, coef: Floats) -> Model:
     for term, place in model.placed():
         if signs[place].any() and not model.dependent[place].any():
             kernels = [part for k in term.dyadic for part in only_columns(k, signs[place] != 0)]
+            if len(kernels) > 1 and isinstance(kernels[-1], Listed):
+                kernels = _without_cancelled(model, term, signs[place], kernels)
             _check_dyadic(model, term, place, signs[place], Space(model.net.directed, kernels))
             fixed += kernels
     walls = np.where(model.dependent, signs, 0.0)
@@ -98,6 +103,20 @@ def _check_curves(model: Model, coef: Floats) -> None:
                 f"{model.names[last]} must be finite and at least {term.curve.least:g}, "
                 f"not {coef[last]:g}."
             )
+
+
+def _without_cancelled(
+    model: Model, term: Columns, signs: Floats, kernels: list[Dyadic]
+) -> list[Dyadic]:
+    """The dyads that a term touches, where listed values undo those of its other kernels."""
+    net = model.net
+    if net.n > _MOST_NODES_LISTED:
+        return kernels
+    cells = np.ones((net.n, net.n), bool)
+    pairs = np.argwhere(~np.eye(net.n, dtype=bool) if net.directed else np.triu(cells, 1))
+    pairs = pairs[Space(net.directed, kernels).frozen(pairs)].astype(np.uint32)
+    changes = Model(net, [term]).change_statistics(pairs)
+    return [listed(pairs[changes[:, signs != 0].any(axis=1)])]
 
 
 def _check_dyadic(model: Model, term: Columns, place: slice, signs: Floats, held: Space) -> None:

@@ -190,6 +190,8 @@ class Model:
                 blocks.append(scores[:, place])
                 names += self.names[place]
                 continue
+            if not term.curve.counts:  # the term has no part in this block
+                continue
             parts = [
                 (tally.censuses[self.censuses.index(c)], sign) for c, sign in term.curve.counts
             ]

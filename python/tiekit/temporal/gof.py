@@ -22,6 +22,7 @@ from tiekit.formula.calls import Call
 from tiekit.memory import require_memory
 from tiekit.model.limits import limited
 from tiekit.model.model import Model
+from tiekit.model.space import Space
 from tiekit.running import Runner, child_seed
 from tiekit.temporal import scores
 from tiekit.temporal.features import TemporalCatalogue
@@ -102,7 +103,7 @@ class _Check:
                         else seen
                         for lag, seen in stage.step.past.items()
                     }
-                    step = stage.step.after(past)
+                    step = _unchanged(stage.step.after(past), stage.space)
                     own = Stage(step, plan.formula.terms(step, kept), stage.space)
                     groups.append(
                         (own, [stepper.draw(own, place, child_seed(self.seed, 1, place, draw))])
@@ -161,6 +162,14 @@ class _Check:
         self.rows.append(
             pd.DataFrame({"weight": weights, "before": before, "tie": tie, **forecasts})
         )
+
+
+def _unchanged(step: Transition, space: Space) -> Transition:
+    """Where the constraints allow it, chains start from the past and not from the observed wave."""
+    if not Model(step, [], space).has_free_toggles:
+        return step
+    free, held = step.before[~space.frozen(step.before)], step.ties[space.frozen(step.ties)]
+    return step._replace(ties=either(free, held))
 
 
 def _with(step: Transition, ties: Pairs) -> Network:
