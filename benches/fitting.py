@@ -21,7 +21,7 @@ HUBS = "edges + nodecov('activity') + gwdegree(0.5, fixed=TRUE) + gwesp(0.25, fi
 
 def sparse_coef(n):
     """Mean degree 5, and a tenth of the ties in a triangle, at any size."""
-    return [math.log(2.6 / n), 1.0, (math.log(n) - 4.4) / 3]
+    return [math.log(2.95 / n), 1.0, (math.log(n) - 4.4) / 3]
 
 
 def simulated(start, formula, coef):

@@ -199,7 +199,8 @@ impl Chain {
         let (envelope, was_tied) = (&self.envelope, local.count > 0);
         let mut count = envelope.draw(&mut self.rng);
         let is_allowed = count <= shapes.reference.most;
-        let mut excess = if is_allowed { envelope.excess(count, &weigh) } else { f64::NEG_INFINITY };
+        let mut excess =
+            if is_allowed { envelope.excess(count, &weigh) } else { f64::NEG_INFINITY };
         if was_tied {
             let present = envelope.excess(local.count, &weigh);
             if !(excess >= present || self.rng.unit() < libm::exp(excess - present)) {
