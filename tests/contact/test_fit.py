@@ -83,7 +83,10 @@ def test_waves_that_are_equal_or_unrelated_bound_dissolution_on_one_side():
     assert still.params["dissolution"] == 0
     assert 0 < still.conf_int().loc["dissolution", "upper"] < 0.02
     elsewhere = set(map(tuple, np.sort((net.ties + 1) % 300))) - set(map(tuple, net.ties))
-    unrelated = tk.Panel([net, net.with_ties(sorted(elsewhere))], times=[0, 1])
+    with pytest.warns(tk.TiekitWarning, match="lasting ties at any rates, so it fits poorly"):
+        fit(tk.Panel([net, net.with_ties(sorted(elsewhere))]), 10, bootstrap=50, seed=4)
+    by_chance = net.ties[: int(0.8 * len(net.ties) ** 2 / net.dyad_count)]
+    unrelated = tk.Panel([net, net.with_ties([*sorted(elsewhere), *by_chance])], times=[0, 1])
     with pytest.warns(tk.TiekitWarning, match="no upper bound on dissolution"):
         ends = fit(unrelated, 10, seed=4).conf_int().loc["dissolution"]
     assert 1 < ends["lower"] < ends["upper"] == math.inf

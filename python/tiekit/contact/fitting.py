@@ -243,9 +243,9 @@ def _one_sided(intervals: pd.DataFrame) -> list[str]:
         for (name, end, limit), reason in reasons.items()
         if name in intervals.index and intervals.loc[name, end] == limit
     ]
-    if intervals.loc[RATIOS[1]].nunique() == 1:
-        notes.append(
-            "The process would seldom give this number of triangles at any rates, so it fits "
-            "poorly. That, and not precision, is why migration's interval has no width."
-        )
-    return notes
+    return notes + [
+        f"The process would seldom give this number of {what} at any rates, so it fits poorly. "
+        f"That, and not precision, is why the interval of {name} has no width."
+        for name, what in ((RATIOS[1], "triangles"), ("dissolution", "lasting ties"))
+        if name in intervals.index and intervals.loc[name].nunique() == 1
+    ]
