@@ -10,6 +10,9 @@ pub struct Model {
     pub frozen: DyadicSum,
     pub conserved: Conserved,
     pub bounds: Bounds,
+    /// In a two-mode graph, whether each node is of the second mode. `frozen` must then cover the
+    /// dyads within a mode. The first mode stands in for senders, and the second for receivers.
+    pub modes: Option<Vec<bool>>,
 }
 
 /// What every graph shares with the starting one.
@@ -55,5 +58,14 @@ impl Model {
     #[inline(always)]
     pub fn is_free(&self, pair: Pair) -> bool {
         !self.frozen.touches(pair)
+    }
+
+    /// Which end of a dyad is its sender (`Out`) or its receiver, if the ends have such roles.
+    #[inline(always)]
+    pub fn end_on(&self, side: Side, pair: Pair) -> Option<usize> {
+        match &self.modes {
+            Some(modes) => Some(side as usize ^ usize::from(modes[pair[0] as usize])),
+            None => self.kernels.directed.then_some(side as usize),
+        }
     }
 }

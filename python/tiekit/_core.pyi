@@ -25,6 +25,7 @@ class Model:
         censuses: list[Census],
         frozen: list[tuple[Dyadic, list[int]]],
         space: Space,
+        modes: NDArray[np.int8] | None = None,
     ) -> Model: ...
     @property
     def levels(self) -> list[int]: ...

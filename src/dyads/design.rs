@@ -66,6 +66,9 @@ impl Design {
         if !tables.is_empty() {
             types = types.refined(|node| control.check().is_ok().then(|| far_part(node as Node)));
         }
+        for (_, among, graph) in state.centred(kernels) {
+            types = types.refined(|node| among.signature(graph, node as Node));
+        }
         control.check()?;
         let groups = group.map(|group| Classes::new(&types, Some(group.codes)));
         let types = Classes::new(&types, None);
@@ -248,6 +251,7 @@ impl Design {
             });
             row.add_key(&self.far_parts[tail][0]);
             row.add_key(&self.far_parts[head][1]);
+            row.add_centred(model, &self.state, &self.tables, like);
             let twice = !directed && tail == head;
             rows.add(row.finish(), [dyads as f64 / if twice { 2.0 } else { 1.0 }, 0.0]);
         }

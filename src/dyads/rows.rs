@@ -43,19 +43,29 @@ impl RowBuilder {
     ) {
         let mut add =
             |place: usize, tracker: &Tracker, graph: &Graph, probe: &Probe, response: f64| {
-                let (table, sign) = (&tables[place], sign * response);
-                let width = table.columns.len();
-                self.sums.clear();
-                self.sums.resize(width, 0.0);
-                tracker.change(graph, probe, &mut Differences { table, sums: &mut self.sums });
-                let entries = table.columns.iter().zip(&self.sums).filter(|(_, sum)| **sum != 0.0);
-                self.entries
-                    .extend(entries.map(|(&column, &sum)| Entry { column, value: sign * sum }));
+                self.add_change(&tables[place], sign * response, |sink| {
+                    tracker.change(graph, probe, sink)
+                });
             };
         for (place, tracker) in state.trackers.iter().enumerate() {
             add(place, tracker, &state.graph, probe, 1.0);
         }
         state.each_viewed(&model.kernels, probe, add);
+    }
+
+    /// What a far dyad adds to the censuses in which its ends' parts do not simply add up.
+    pub fn add_centred(&mut self, model: &Model, state: &State, tables: &[Table], like: Pair) {
+        for (place, among, graph) in state.centred(&model.kernels) {
+            self.add_change(&tables[place], 1.0, |sink| among.far_change(graph, like, sink));
+        }
+    }
+
+    fn add_change(&mut self, table: &Table, sign: f64, change: impl FnOnce(&mut Differences)) {
+        self.sums.clear();
+        self.sums.resize(table.columns.len(), 0.0);
+        change(&mut Differences { table, sums: &mut self.sums });
+        let entries = table.columns.iter().zip(&self.sums).filter(|(_, sum)| **sum != 0.0);
+        self.entries.extend(entries.map(|(&column, &sum)| Entry { column, value: sign * sum }));
     }
 
     pub fn add_key(&mut self, key: &Key) {

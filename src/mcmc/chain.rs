@@ -38,7 +38,13 @@ fn guide(model: &Model, weights: &[f64], state: &State, frozen_ties: usize) -> A
     let (graph, nodes) = (&state.graph, model.kernels.nodes);
     // A node that must keep its degree needs new ties in proportion to it.
     let by_degree = |side: Side, ends| {
-        let value = |node| libm::log(graph.degree(node, side) as f64 + 0.01);
+        let is_free = |node: u32| {
+            let other_mode = |modes: &Vec<bool>| modes[node as usize] == (side == Side::Out);
+            model.conserved != Conserved::Degrees && model.modes.as_ref().is_some_and(other_mode)
+        };
+        let value = |node| {
+            if is_free(node) { 0.0 } else { libm::log(graph.degree(node, side) as f64 + 0.01) }
+        };
         let entries =
             (0..nodes as u32).map(|node| Entry { column: 0, value: value(node) }).collect();
         Dyadic::NodeValue { ends, entries }
@@ -46,7 +52,8 @@ fn guide(model: &Model, weights: &[f64], state: &State, frozen_ties: usize) -> A
     let one_side = |side| by_degree(side, [side == Side::Out, side == Side::In]);
     let kernels = match model.conserved {
         Conserved::Nothing | Conserved::Edges => vec![],
-        Conserved::DegreesOn(side) => vec![one_side(side)],
+        Conserved::DegreesOn(side) if graph.directed() => vec![one_side(side)],
+        Conserved::DegreesOn(side) => vec![by_degree(side, [true; 2])],
         Conserved::Degrees if graph.directed() => Side::BOTH.map(one_side).into(),
         Conserved::Degrees => vec![by_degree(Side::Out, [true; 2])],
     };
@@ -76,7 +83,7 @@ impl Chain {
         Ok(Self {
             rng,
             probe: Probe::new(kernels.sides()),
-            picker: Picker::new(model, &state.graph, guide, frozen_ties),
+            picker: Picker::new(model, &state, guide, frozen_ties),
             menu: Menu::new(model),
             penalty: 12.0,
             removing: false,
@@ -94,7 +101,7 @@ impl Chain {
     pub fn tune(&mut self, target: &Target) {
         let frozen_ties = self.picker.frozen_ties;
         self.picker.guide = guide(target.model, &target.weights.dyadic, &self.state, frozen_ties);
-        self.picker.adapt(target.model, &self.state.graph, &mut self.probe);
+        self.picker.adapt(target.model, &self.state, &mut self.probe);
         self.menu.adapt();
     }
 
@@ -157,7 +164,7 @@ impl Chain {
         }
         self.probe.look(graph, pair, tie);
         let log_odds = self.state.log_odds(&model.kernels, &target.weights, &mut self.probe);
-        let balance = self.picker.balance(model, graph, &self.probe);
+        let balance = self.picker.balance(model, &self.state, &self.probe);
         let draw = self.rng.unit() * (1.0 / MOST_ACCEPTED);
         let accepted = draw < 1.0
             && if REMOVING {

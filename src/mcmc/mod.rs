@@ -11,6 +11,7 @@ mod moves;
 mod open;
 mod picker;
 mod record;
+mod squaring;
 mod walk;
 
 pub use chain::Chain;

@@ -46,20 +46,19 @@ impl Chain {
         match kind {
             Move::Toggle => {
                 let tied = self.rng.below(2) == 1;
-                let pair = if tied { self.free_tie()? } else { self.birth(target)? };
+                let pair = if tied { self.free_tie(target)? } else { self.birth(target)? };
                 self.stage(pair, tied, target, draft)?;
-                let balance = self.picker.balance(target.model, &self.state.graph, &self.probe);
+                let balance = self.picker.balance(target.model, &self.state, &self.probe);
                 draft.hastings *= if tied { balance } else { 1.0 / balance };
             }
             Move::Shift => {
                 let new = self.birth(target)?;
-                let old = self.free_tie()?;
+                let old = self.free_tie(target)?;
                 self.exchange(new, &[], old, target, draft)?;
             }
             Move::Rewire(side) => {
                 let new = self.birth(target)?;
-                let end =
-                    if self.state.graph.directed() { side as usize } else { self.rng.below(2) };
+                let end = target.model.end_on(side, new).unwrap_or_else(|| self.rng.below(2));
                 let mut old = new;
                 old[1 - end] = self.neighbour(new[end], side)?;
                 self.exchange(new, &[], old, target, draft)?;
@@ -82,12 +81,12 @@ impl Chain {
             Move::Rotate => {
                 let mut ties: SmallVec<[Pair; 4]> = SmallVec::new();
                 while ties.len() < 2 || self.rng.unit() < LONGER * LONGER {
-                    ties.push(self.free_tie()?);
+                    ties.push(self.free_tie(target)?);
                 }
                 self.rotate(&ties, target, draft)?;
             }
             Move::Walk => {
-                let (first, walker) = (self.free_tie()?, self.menu.walker.as_ref()?);
+                let (first, walker) = (self.free_tie(target)?, self.menu.walker.as_ref()?);
                 let (mut ties, hastings) =
                     walker.walk(first, target.model, &self.state.graph, &mut self.rng)?;
                 ties.reverse();
@@ -95,7 +94,7 @@ impl Chain {
                 self.rotate(&ties, target, draft)?;
             }
             Move::Reverse => {
-                let [a, b] = self.free_tie()?;
+                let [a, b] = self.free_tie(target)?;
                 let c = self.neighbour(b, Side::Out)?;
                 self.state.graph.find(c, Side::Out, a)?;
                 self.rotate(&[[a, b], [b, c], [c, a]], target, draft)?;
@@ -121,12 +120,12 @@ impl Chain {
         draft: &mut Draft,
     ) -> Option<()> {
         self.stage(new, false, target, draft)?;
-        draft.hastings /= self.picker.chance(target.model, &self.state.graph, &self.probe);
+        draft.hastings /= self.picker.chance(target.model, &self.state, &self.probe);
         for &(pair, tied) in between {
             self.stage(pair, tied, target, draft)?;
         }
         self.stage(old, true, target, draft)?;
-        draft.hastings *= self.picker.chance(target.model, &self.state.graph, &self.probe);
+        draft.hastings *= self.picker.chance(target.model, &self.state, &self.probe);
         Some(())
     }
 
@@ -145,8 +144,13 @@ impl Chain {
         self.picker.birth(target.model, &self.state.graph, &mut self.rng)
     }
 
-    fn free_tie(&mut self) -> Option<Pair> {
-        oriented(&self.state.graph, self.picker.frozen_ties, Side::Out, &mut self.rng)
+    fn free_tie(&mut self, target: &Target) -> Option<Pair> {
+        let pair = oriented(&self.state.graph, self.picker.frozen_ties, Side::Out, &mut self.rng)?;
+        Some(if target.model.end_on(Side::Out, pair) == Some(1) {
+            [pair[1], pair[0]]
+        } else {
+            pair
+        })
     }
 
     fn neighbour(&mut self, node: Node, side: Side) -> Option<Node> {

@@ -10,9 +10,12 @@ use super::closing::Closing;
 use super::guide::Guide;
 use super::mixture::Mixture;
 use super::open::OpenNodes;
+use super::squaring::Squaring;
 use crate::graph::{Graph, Node, Pair, Side, TieId};
 use crate::model::{Conserved, Model};
 use crate::random::{Draw, Rng};
+use crate::stats::State;
+use crate::stats::among::Units;
 use crate::stats::census::Census;
 use crate::stats::probe::Probe;
 
@@ -35,6 +38,8 @@ pub enum Way {
     Popular,
     /// Two nodes below their greatest degree.
     Open,
+    /// The ends of a three-path in a two-mode graph.
+    Squaring,
 }
 
 #[derive(Clone)]
@@ -46,6 +51,7 @@ pub struct Picker {
     /// Possible tails and, if directed, heads; empty without greatest degrees.
     open: Vec<OpenNodes>,
     closings: Vec<Closing>,
+    squaring: Option<Squaring>,
     returning: bool,
     popular: bool,
     /// The next way and guided dyad. Drawn one step early, they are ready when needed.
@@ -73,17 +79,23 @@ pub fn real(count: usize) -> f64 {
 }
 
 impl Picker {
-    pub fn new(model: &Model, graph: &Graph, guide: Arc<Guide>, frozen_ties: usize) -> Self {
-        let kernels = &model.kernels;
+    pub fn new(model: &Model, state: &State, guide: Arc<Guide>, frozen_ties: usize) -> Self {
+        let (kernels, graph) = (&model.kernels, &state.graph);
         let uses = |test: fn(&Census) -> bool| kernels.censuses.iter().any(test);
         let mut ways = vec![Way::Guided];
         let closings: Vec<_> =
             kernels.sides().into_iter().map(|sides| Closing::new(sides, graph)).collect();
         ways.extend((0..closings.len() as u8).map(Way::Closing));
-        let returning =
-            kernels.directed && uses(|c| matches!(c, Census::Reciprocity | Census::Triads));
-        let popular =
-            model.conserved != Conserved::Degrees && uses(|c| matches!(c, Census::Degrees(_)));
+        let returning = kernels.directed
+            && uses(|c| {
+                matches!(c, Census::Reciprocity | Census::Triads)
+                    || c.units() == Some(Units::Mutual)
+            });
+        let popular = model.conserved != Conserved::Degrees
+            && uses(|c| {
+                matches!(c, Census::Degrees(_))
+                    || c.units().is_some_and(|units| units != Units::Mutual)
+            });
         ways.extend(returning.then_some(Way::Returning));
         ways.extend(popular.then_some(Way::Popular));
         let mut open = Vec::new();
@@ -94,6 +106,9 @@ impl Picker {
                 open.push(OpenNodes::new(kernels.nodes, has_room));
             }
         }
+        let squaring =
+            Squaring::new(&kernels.censuses, state).filter(|_| std::env::var("NOSQ").is_err());
+        ways.extend(squaring.is_some().then_some(Way::Squaring));
         let weights = vec![1.0; ways.len()];
         let (mixture, next_way, next_guided) = (Mixture::new(ways, &weights), Way::Guided, [0; 2]);
         Self {
@@ -102,6 +117,7 @@ impl Picker {
             frozen_ties,
             open,
             closings,
+            squaring,
             returning,
             popular,
             next_way,
@@ -120,6 +136,9 @@ impl Picker {
     pub fn follow(&mut self, model: &Model, graph: &Graph, probe: &Probe) {
         for closing in &mut self.closings {
             closing.follow(graph, probe);
+        }
+        if let Some(squaring) = &mut self.squaring {
+            squaring.follow(probe);
         }
         let Some(last) = self.open.len().checked_sub(1) else { return };
         for (end, side) in Side::BOTH.into_iter().enumerate() {
@@ -143,8 +162,13 @@ impl Picker {
             Way::Closing(shape) => self.closings[usize::from(shape)].pick(graph, rng)?,
             Way::Returning => oriented(graph, 0, Side::In, rng)?,
             Way::Popular => {
-                [oriented(graph, 0, Side::Out, rng)?[0], oriented(graph, 0, Side::In, rng)?[0]]
+                let mut end = |side| {
+                    let pair = oriented(graph, 0, side, rng)?;
+                    Some(pair[model.modes.as_ref().and(model.end_on(side, pair)).unwrap_or(0)])
+                };
+                [end(Side::Out)?, end(Side::In)?]
             }
+            Way::Squaring => self.squaring.as_ref()?.pick(graph, rng)?,
             Way::Open => [self.open[0].pick(rng)?, self.open[self.open.len() - 1].pick(rng)?],
         };
         let pair = graph.dyad(a, b);
@@ -154,7 +178,8 @@ impl Picker {
     /// Reports, in the mixture's order, the chance that each way picks the probed dyad in the graph
     /// without that tie.
     #[inline(always)]
-    fn chances(&self, model: &Model, graph: &Graph, probe: &Probe, mut report: impl FnMut(f64)) {
+    fn chances(&self, model: &Model, state: &State, probe: &Probe, mut report: impl FnMut(f64)) {
+        let graph = &state.graph;
         let orders = if graph.directed() { 1.0 } else { 2.0 };
         report(self.guide.chance(probe.pair));
         for closing in &self.closings {
@@ -165,10 +190,14 @@ impl Picker {
             report(f64::from(graph.has(probe.pair[1], probe.pair[0])) / ties());
         }
         if self.popular {
+            let orders = if model.modes.is_some() { 1.0 } else { orders };
             report(real(probe.degrees[0] * probe.degrees[1]) / (orders * ties() * ties()));
         }
         if !self.open.is_empty() {
             report(orders * self.open_chance(model, graph, probe));
+        }
+        if let Some(squaring) = &self.squaring {
+            report(squaring.chance(state, probe));
         }
     }
 
@@ -187,11 +216,11 @@ impl Picker {
 
     /// The chance that `birth` picks the probed dyad, in the graph without that tie.
     #[inline(always)]
-    pub fn chance(&self, model: &Model, graph: &Graph, probe: &Probe) -> f64 {
+    pub fn chance(&self, model: &Model, state: &State, probe: &Probe) -> f64 {
         let (mut sum, mut way) = (0.0, 0);
         self.chances(
             model,
-            graph,
+            state,
             probe,
             #[inline(always)]
             |chance| {
@@ -204,14 +233,18 @@ impl Picker {
 
     /// The chance of proposing to add the probed tie over that of proposing to remove it.
     #[inline(always)]
-    pub fn balance(&self, model: &Model, graph: &Graph, probe: &Probe) -> f64 {
-        self.chance(model, graph, probe)
-            * real(graph.tie_count() + 1 - probe.present() - self.frozen_ties)
+    pub fn balance(&self, model: &Model, state: &State, probe: &Probe) -> f64 {
+        self.chance(model, state, probe)
+            * real(state.graph.tie_count() + 1 - probe.present() - self.frozen_ties)
     }
 
     /// Weighs the ways by how well they explain the ties that the graph has, which in equilibrium
     /// are a sample in proportion to the odds. These are steps of the EM algorithm.
-    pub fn adapt(&mut self, model: &Model, graph: &Graph, probe: &mut Probe) {
+    pub fn adapt(&mut self, model: &Model, state: &State, probe: &mut Probe) {
+        let graph = &state.graph;
+        if self.squaring.is_some() {
+            self.squaring = Squaring::new(&model.kernels.censuses, state);
+        }
         for closing in &mut self.closings {
             *closing = Closing::new(closing.sides(), graph);
         }
@@ -219,7 +252,7 @@ impl Picker {
         let mut chances = Vec::new();
         for tie in (self.frozen_ties..graph.tie_count()).step_by(stride) {
             probe.look(graph, graph.pair(tie), Some(tie as TieId));
-            self.chances(model, graph, probe, |chance| chances.push(chance));
+            self.chances(model, state, probe, |chance| chances.push(chance));
         }
         for _ in 0..EM_STEPS {
             let shares = &self.mixture.chances;

@@ -21,10 +21,10 @@ fn choose(mut nodes: impl Iterator<Item = Node> + Clone, rng: &mut Rng) -> Optio
 }
 
 impl Walker {
-    /// None if no dyad is frozen, or too many are free to list.
+    /// None if no dyad is frozen but those within a mode, or too many are free to list.
     pub fn new(model: &Model) -> Option<Self> {
         let (nodes, directed) = (model.kernels.nodes, model.kernels.directed);
-        model.frozen.kernels.first()?;
+        model.frozen.kernels.get(usize::from(model.modes.is_some()))?;
         let mut tails = vec![Vec::new(); nodes];
         if nodes <= MOST_NODES_TO_SCAN {
             for (head, tails) in (0..).zip(&mut tails) {

@@ -1,10 +1,13 @@
 //! Reads the dataclasses of `tiekit.terms.kernels`.
 
+use std::sync::Arc;
+
 use numpy::{Element, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
 use crate::error::{Error, require};
 use crate::graph::{DyadMap, Pair, Side};
+use crate::stats::among::{Among, Units};
 use crate::stats::census::Census;
 use crate::stats::dyadic::{Column, Dyadic, DyadicSum, Entry, Shape};
 use crate::stats::partners::Relation;
@@ -83,10 +86,10 @@ pub fn censuses(given: &[Bound<'_, PyAny>], nodes: usize) -> PyResult<(Vec<Censu
     for (place, one) in given.iter().enumerate() {
         if one.get_type().name()? != "Viewed" {
             require(views.is_empty(), "the censuses of views must come last")?;
-            all.push(census(one)?);
+            all.push(census(one, nodes)?);
             continue;
         }
-        all.push(census(&one.getattr("census")?)?);
+        all.push(census(&one.getattr("census")?, nodes)?);
         let own = one.getattr("view")?;
         let index = seen.iter().position(|other| other.is(&own)).unwrap_or(seen.len());
         if index == seen.len() {
@@ -108,7 +111,26 @@ fn view(view: &Bound<'_, PyAny>, nodes: usize) -> PyResult<View> {
     Ok(View::new(combination, pairs(&view.getattr("earlier")?.extract()?, nodes)?, nodes))
 }
 
-fn census(census: &Bound<'_, PyAny>) -> PyResult<Census> {
+fn among(among: &Bound<'_, PyAny>, nodes: usize) -> PyResult<Among> {
+    let own = among.getattr("census")?;
+    let units = match &*own.get_type().name()?.to_cow()? {
+        "Neighbours" => Units::Neighbours,
+        name => match census(&own, nodes)? {
+            Census::Degrees(side) => Units::Degrees(side),
+            Census::Reciprocity => Units::Mutual,
+            Census::PairPartners(Relation::Undirected) => Units::Pairs,
+            _ => return Err(unknown(&format!("{name} among some nodes"))),
+        },
+    };
+    let (groups, centres): (Vec<u32>, Vec<bool>) =
+        (array(among, "groups")?, array(among, "centres")?);
+    require(groups.len() == nodes && centres.len() == nodes, "each node needs a role")?;
+    let is_apart = |(&group, &is_centre): (&u32, &bool)| group == 0 || !is_centre;
+    require(groups.iter().zip(&centres).all(is_apart), "a centre is in no group")?;
+    Ok(Among::new(units, &groups, &centres))
+}
+
+fn census(census: &Bound<'_, PyAny>, nodes: usize) -> PyResult<Census> {
     let text = |name: &str| census.getattr(name)?.extract::<String>();
     let relation = || match &*text("relation")? {
         "undirected" => Ok(Relation::Undirected),
@@ -128,6 +150,7 @@ fn census(census: &Bound<'_, PyAny>) -> PyResult<Census> {
         "Reciprocity" => Census::Reciprocity,
         "TiePartners" => Census::TiePartners(relation()?),
         "PairPartners" => Census::PairPartners(relation()?),
+        "Among" => Census::Among(Arc::new(among(census, nodes)?)),
         "Triads" => Census::Triads,
         "Closures" => Census::Closures(relation()?),
         "TwoPaths" => Census::TwoPaths,

@@ -68,6 +68,8 @@ pub fn recording(ties: bool, monitor: Option<&PyModel>) -> Recording<'_> {
 #[pymethods]
 impl PyModel {
     #[new]
+    #[pyo3(signature = (nodes, directed, dyadic, width, censuses, frozen, space, modes = None))]
+    #[allow(clippy::too_many_arguments)]
     fn new(
         nodes: usize,
         directed: bool,
@@ -76,6 +78,7 @@ impl PyModel {
         censuses: Vec<Bound<'_, PyAny>>,
         frozen: Vec<Placed<'_>>,
         space: Space<'_>,
+        modes: Option<PyReadonlyArray1<'_, i8>>,
     ) -> PyResult<Self> {
         let dyadic = kernels::dyadic_sum(&dyadic, nodes, width)?;
         let (censuses, views) = kernels::censuses(&censuses, nodes)?;
@@ -86,6 +89,7 @@ impl PyModel {
             frozen: kernels::dyadic_sum(&frozen, nodes, 1)?,
             conserved: space.conserved(),
             bounds: space.bounds(directed),
+            modes: modes.map(|modes| modes.as_array().iter().map(|&mode| mode == 1).collect()),
         })))
     }
 

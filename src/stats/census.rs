@@ -2,8 +2,11 @@
 //!
 //! Terms are tables over these levels, so the core never needs to know a term by name.
 
+use std::sync::Arc;
+
 use smallvec::{SmallVec, smallvec};
 
+use super::among::{Among, Units};
 use super::partners::Relation;
 use super::probe::{OUT_IN, OUT_OUT, Probe, Sides};
 use super::triads;
@@ -13,9 +16,15 @@ use crate::graph::{DyadMap, Graph, Node, Side};
 pub trait Sink {
     fn add(&mut self, level: usize, count: f64);
     fn shift(&mut self, from: usize, to: usize, count: f64);
+
+    /// For a call that is not inlined. Lending it a copy lets the sink stay in registers.
+    #[inline(always)]
+    fn apart(&mut self, report: impl FnOnce(&mut Self)) {
+        report(self);
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Census {
     /// Nodes by their degree on one side, or on both.
     Degrees(Option<Side>),
@@ -26,11 +35,12 @@ pub enum Census {
     Closures(Relation),
     TwoPaths,
     Cycles(usize),
+    Among(Arc<Among>),
 }
 
 impl Census {
     /// One more than the highest level on this many nodes.
-    pub fn levels(self, nodes: usize, directed: bool) -> usize {
+    pub fn levels(&self, nodes: usize, directed: bool) -> usize {
         match self {
             Self::Degrees(None) if directed => 2 * nodes,
             Self::Degrees(_) | Self::TiePartners(_) | Self::PairPartners(_) => nodes.max(1),
@@ -38,22 +48,24 @@ impl Census {
             Self::Triads if directed => 16,
             Self::Triads => 4,
             Self::Closures(_) | Self::TwoPaths | Self::Cycles(_) => 1,
+            Self::Among(_) => nodes.max(3),
         }
     }
 
     /// The count at level 0 in the empty graph, where no other level has any.
-    pub fn when_empty(self, nodes: usize, directed: bool) -> f64 {
+    pub fn when_empty(&self, nodes: usize, directed: bool) -> f64 {
         let n = nodes as f64;
         match self {
             Self::Degrees(_) => n,
             Self::PairPartners(_) => n * (n - 1.0) / if directed { 1.0 } else { 2.0 },
             Self::Triads => n * (n - 1.0) * (n - 2.0) / 6.0,
+            Self::Among(among) => among.when_empty(),
             _ => 0.0,
         }
     }
 
     /// The wedges that its changes read from the probe.
-    pub fn sides(self, directed: bool) -> Vec<Sides> {
+    pub fn sides(&self, directed: bool) -> Vec<Sides> {
         match self {
             Self::TiePartners(relation) | Self::Closures(relation) => relation.sides().into(),
             Self::Triads if !directed => vec![OUT_OUT],
@@ -62,14 +74,21 @@ impl Census {
     }
 
     /// Between nodes more steps apart than this, a tie's effect is a sum of one part for each end.
-    pub fn reach(self) -> usize {
+    pub fn reach(&self) -> usize {
         match self {
             Self::Degrees(_) => 0,
             Self::Reciprocity | Self::TwoPaths => 1,
             Self::TiePartners(_) | Self::Triads | Self::Closures(_) => 2,
             Self::PairPartners(_) => 3,
             Self::Cycles(length) => length - 1,
+            Self::Among(among) if among.units == Units::Pairs => 3,
+            Self::Among(_) => 1,
         }
+    }
+
+    /// What it counts, if it is of only some nodes.
+    pub fn units(&self) -> Option<Units> {
+        if let Self::Among(among) = self { Some(among.units) } else { None }
     }
 }
 
@@ -85,9 +104,16 @@ pub struct Tracker {
 impl Tracker {
     /// For an empty graph with room for `capacity` nodes, of which `nodes` count.
     pub fn new(census: Census, nodes: usize, capacity: usize) -> Self {
-        let pairs_among = if matches!(census, Census::PairPartners(_)) { capacity } else { 0 };
-        let pair_partners = DyadMap::new(pairs_among, 0, 0);
+        let pair_partners = match &census {
+            Census::PairPartners(_) => DyadMap::new(capacity, 0, 0),
+            Census::Among(among) => among.new_levels(),
+            _ => DyadMap::new(0, 0, 0),
+        };
         Self { census, nodes, tie_partners: Vec::new(), pair_partners }
+    }
+
+    pub fn levels(&self) -> &DyadMap<u32> {
+        &self.pair_partners
     }
 
     /// Reports the census with the probed tie minus the census without it.
@@ -140,6 +166,9 @@ impl Tracker {
             Census::Cycles(length) => {
                 sink.add(0, count_paths(graph, &mut smallvec![tail, head], length - 1) as f64);
             }
+            Census::Among(ref among) => {
+                sink.apart(|sink| among.change(&self.pair_partners, graph, probe, sink));
+            }
         }
     }
 
@@ -169,6 +198,9 @@ impl Tracker {
                 let partners = stepped(self.pair_partners.get(pair), relation.dyads_per_pair());
                 self.pair_partners.set(pair, partners);
             }),
+            Census::Among(ref among) => {
+                among.toggle(&mut self.pair_partners, graph, probe, sink);
+            }
             _ => self.change(graph, probe, sink),
         }
     }

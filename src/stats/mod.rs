@@ -1,5 +1,6 @@
 //! Network statistics, kept up to date tie by tie.
 
+pub mod among;
 pub mod census;
 pub mod dyadic;
 pub mod partners;

@@ -1,6 +1,7 @@
 //! A graph and its statistics, kept up to date tie by tie.
 
-use super::census::{Sink, Tracker};
+use super::among::Among;
+use super::census::{Census, Sink, Tracker};
 use super::probe::Probe;
 use super::views::{View, Viewed};
 use super::{Kernels, Tally};
@@ -44,7 +45,7 @@ impl State {
         control: &Control,
     ) -> Result<Self> {
         let Kernels { nodes, directed, ref censuses, .. } = *kernels;
-        let tracker = |place: usize| Tracker::new(censuses[place], nodes, capacity);
+        let tracker = |place: usize| Tracker::new(censuses[place].clone(), nodes, capacity);
         let viewed = |view: &View| Viewed {
             graph: Graph::new(capacity, directed),
             trackers: view.censuses.iter().copied().map(tracker).collect(),
@@ -85,6 +86,21 @@ impl State {
 
     pub fn censuses(&self) -> &[Vec<f64>] {
         &self.tally.censuses
+    }
+
+    /// The censuses with centres that an altogether new tie affects, with their places and graphs.
+    pub fn centred<'a>(
+        &'a self,
+        kernels: &'a Kernels,
+    ) -> impl Iterator<Item = (usize, &'a Among, &'a Graph)> {
+        let own = (0..self.trackers.len()).map(|place| (place, &self.graph));
+        let views = kernels.views.iter().zip(&self.views).filter(|(view, _)| view.sees_new_ties());
+        let viewed = views
+            .flat_map(|(view, viewed)| view.censuses.iter().map(|&place| (place, &viewed.graph)));
+        own.chain(viewed).filter_map(|(place, graph)| match &kernels.censuses[place] {
+            Census::Among(among) if among.has_centres() => Some((place, &**among, graph)),
+            _ => None,
+        })
     }
 
     /// The log-odds of the probed tie, given the rest of the graph.
@@ -189,6 +205,13 @@ impl Sink for Weighed<'_> {
     #[inline(always)]
     fn shift(&mut self, from: usize, to: usize, count: f64) {
         self.sum += (self.weights[to] - self.weights[from]) * count;
+    }
+
+    #[inline(always)]
+    fn apart(&mut self, report: impl FnOnce(&mut Self)) {
+        let mut copy = Self { weights: self.weights, sum: 0.0 };
+        report(&mut copy);
+        self.sum += copy.sum;
     }
 }
 

@@ -33,6 +33,11 @@ impl View {
         if self.combination == Combination::Intersection { &[] } else { &self.earlier }
     }
 
+    /// Whether tying a dyad that was untied earlier ties it in the view.
+    pub fn sees_new_ties(&self) -> bool {
+        self.combination != Combination::Intersection
+    }
+
     /// 1 if tying the dyad ties it in the view, -1 if that unties it, and nothing if neither.
     #[inline]
     pub fn response(&self, pair: Pair) -> Option<f64> {

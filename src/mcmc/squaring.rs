@@ -1,0 +1,89 @@
+//! Picks the two ends of a random three-path in a two-mode graph: a tie there closes a four-cycle.
+
+use std::sync::Arc;
+
+use super::picker::real;
+use crate::graph::{Graph, Node, Side};
+use crate::random::{Draw, Rng};
+use crate::stats::State;
+use crate::stats::among::Among;
+use crate::stats::census::Census;
+use crate::stats::probe::Probe;
+
+/// A uniform two-path leads from a member through a centre to another member, and one of that
+/// member's other ties leads on. So the chance of a dyad follows from the shared partners that a
+/// census of the members' pairs already holds.
+#[derive(Clone)]
+pub struct Squaring {
+    pairs: Arc<Among>,
+    /// That census's place in the model.
+    place: usize,
+    /// The ordered two-paths through centres.
+    paths: usize,
+    /// No centre has a higher degree.
+    highest: usize,
+}
+
+impl Squaring {
+    /// None unless the graph's own censuses include all pairs of one mode.
+    pub fn new(censuses: &[Census], state: &State) -> Option<Self> {
+        let own = censuses.iter().take(state.trackers.len());
+        let (place, pairs) = own.enumerate().find_map(|(place, census)| match census {
+            Census::Among(among) if among.covers_a_mode() => Some((place, among.clone())),
+            _ => None,
+        })?;
+        let centres = (0..state.graph.nodes() as Node).filter(|&node| pairs.is_centre(node));
+        let degrees = centres.map(|centre| state.graph.degree(centre, Side::Out));
+        let paths = degrees.clone().map(|degree| degree * degree.saturating_sub(1)).sum();
+        let highest = degrees.max().unwrap_or(0);
+        Some(Self { pairs, place, paths, highest })
+    }
+
+    /// Which end of the dyad is the centre.
+    #[inline(always)]
+    fn centre_end(&self, pair: [Node; 2]) -> usize {
+        usize::from(self.pairs.is_centre(pair[1]))
+    }
+
+    /// Follows the toggle of the probed dyad, just before the graph does.
+    pub fn follow(&mut self, probe: &Probe) {
+        let degree = probe.degrees[self.centre_end(probe.pair)];
+        self.paths = self.paths + 2 * degree - 4 * degree * probe.present();
+        self.highest = self.highest.max(degree + 1);
+    }
+
+    #[inline(never)]
+    pub fn pick(&self, graph: &Graph, rng: &mut Rng) -> Option<[Node; 2]> {
+        // Where the way back is drawn, the spare last place stands in for it.
+        let onward = |via: Node, back: Node, draw: usize| {
+            let (last, others) = graph.links(via, Side::Out).split_last()?;
+            others.get(draw).map(|link| if link.node == back { last.node } else { link.node })
+        };
+        if self.paths == 0 {
+            return None;
+        }
+        loop {
+            let pair = graph.pair(rng.below(graph.tie_count()));
+            let end = self.centre_end(pair);
+            let (member, centre) = (pair[1 - end], pair[end]);
+            if let Some(other) = onward(centre, member, rng.below(self.highest - 1)) {
+                let draw = rng.below(graph.degree(other, Side::Out) - 1);
+                return Some([member, onward(other, centre, draw)?]);
+            }
+        }
+    }
+
+    /// The chance of picking the probed dyad, in the graph without that tie.
+    #[inline(never)]
+    pub fn chance(&self, state: &State, probe: &Probe) -> f64 {
+        let (graph, end, present) = (&state.graph, self.centre_end(probe.pair), probe.present());
+        let (member, levels) = (probe.pair[1 - end], state.trackers[self.place].levels());
+        let others = graph.links(probe.pair[end], Side::Out).iter().map(|link| link.node);
+        let share = |other: Node| {
+            let shared = levels.get(self.pairs.place_of_pair(member, other)) as usize - present;
+            real(shared) / real(graph.degree(other, Side::Out).max(2) - 1)
+        };
+        let paths = self.paths - 2 * probe.degrees[end] * present;
+        others.filter(|&other| other != member).map(share).sum::<f64>() / real(paths.max(1))
+    }
+}
