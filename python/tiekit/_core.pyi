@@ -3,6 +3,9 @@ __version__: str
 from collections.abc import Sequence
 from typing import TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from tiekit.arrays import Codes, Floats, Ints, Pairs
 from tiekit.contact.engine import Plan
 from tiekit.contact.process import Process

@@ -24,7 +24,8 @@ FAMILIES = {
         "Degrees",
         "The geometric weight is w(k) = e^decay (1 − (1 − e^−decay)^k). With `fixed=FALSE` the "
         "decay (or `lambda`) is estimated, and the number given is its starting value. `cutoff` "
-        "is accepted and has no effect: every degree and partner count is used.",
+        "is accepted and has no effect: every degree and partner count is used. `by` and `attr` "
+        "give the statistics for each level of an attribute.",
     ),
     "partners": (
         "Shared partners",
@@ -33,6 +34,10 @@ FAMILIES = {
         "`RTP` i ↔ k ↔ j, `OSP` i → k ← j, `ISP` i ← k → j.",
     ),
     "subgraphs": ("Reciprocity, triads and cycles", ""),
+    "two_mode": (
+        "Two-mode networks",
+        "w and `fixed` are as for degrees. See [Two-mode networks](two-mode.md).",
+    ),
     "formula": ("Operators", ""),
     "temporal": (
         "Temporal terms and operators",

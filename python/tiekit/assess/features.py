@@ -27,9 +27,11 @@ _MOST_EXACT_NODES = 5_000
 _SAMPLED_SOURCES = 512
 _MOST_MIXING_LEVELS = 12
 _ALIASES = {"espartners": "esp", "dspartners": "dsp", "triads": "triadcensus"}
+_TWO_MODE = ("b1degree", "b2degree", "b1dsp", "b2dsp", "clustering")
 _NAMES = (
     *("degree", "idegree", "odegree", "esp", "dsp", "distance", "model", "triadcensus"),
     *("reciprocity", "mixing", "centralization", "transitivity"),
+    *_TWO_MODE,
 )
 
 
@@ -112,10 +114,20 @@ class Catalogue:
         if name in ("idegree", "odegree", "reciprocity") and not net.directed:
             raise InputError(f"{name} needs a directed network. Leave it out.")
         if name in ("esp", "transitivity") and net.modes is not None:
-            raise InputError(f"A two-mode network has no triangles for {name}. Use 'dsp'.")
+            raise InputError(f"A two-mode network has no triangles for {name}. Use 'dsp' or 'clustering'.")
+        if name in _TWO_MODE and net.modes is None:
+            raise InputError(f"{name} needs a two-mode network. Use degree, dsp or transitivity.")
         match name:
-            case "degree" if net.modes is not None:
-                return [_degrees(f"b{k + 1}degree", f"Degree in mode {k + 1}", k) for k in (0, 1)]
+            case "degree" | "dsp" if net.modes is not None:
+                return self._named(f"b1{name}") + self._named(f"b2{name}")
+            case "b1degree" | "b2degree":
+                return [_degrees(name, f"Degree in mode {name[1]}", int(name[1]) - 1)]
+            case "b1dsp" | "b2dsp":
+                return [_census(name, (f"Shared partners in mode {name[1]}", "Pairs"))]
+            case "clustering":
+                return [Feature(name, _closed_three_paths, additive=False)]
+            case "centralization" if net.modes is not None:
+                return [Feature(name, _centralization_by_mode, additive=False)]
             case "degree" if net.directed:
                 return self._named("idegree") + self._named("odegree")
             case "degree" | "idegree" | "odegree":
@@ -140,7 +152,7 @@ class Catalogue:
                 return [_share(name, "triangle + twopath", 3)]
             case "centralization":
                 return [Feature(name, _centralization, additive=False)]
-        nodes = net.nodes
+        nodes = net.nodes if net.bipartite is None else net.nodes.drop(columns=net.bipartite)
         groupings = [c for c in nodes if 1 < nodes[c].nunique() <= _MOST_MIXING_LEVELS]
         if not groupings:
             raise InputError(
@@ -256,6 +268,26 @@ def _centralization(block: Model, networks: list[Network], runner: Runner) -> pd
             for kind in (("idegree", "odegree") if directed else ("degree",))
         }
     )
+
+
+def _centralization_by_mode(block: Model, networks: list[Network], runner: Runner) -> pd.DataFrame:
+    """As a share of the most possible: one node tied to all of the other mode, and no other tie."""
+    degrees = np.array([_degree_of_each(network, "degree") for network in networks])
+    columns = {}
+    for mode in (0, 1):
+        own = degrees[:, block.net.modes == mode]
+        most = (own.shape[1] - 1) * (block.net.n - own.shape[1]) or np.nan
+        columns[f"b{mode + 1}degree"] = (own.max(axis=1, keepdims=True) - own).sum(axis=1) / most
+    return pd.DataFrame(columns)
+
+
+def _closed_three_paths(block: Model, networks: list[Network], runner: Runner) -> pd.DataFrame:
+    """The share of paths of three ties whose ends are tied; a four-cycle closes four."""
+    model = Model(block.net, "cycle(4)")
+    cycles = model.scores(_tally(model, networks, runner))[:, 0]
+    onward = ((_degree_of_each(net, "degree") - 1.0)[net.ties] for net in networks)
+    paths = [ends.prod(axis=1).sum() or np.nan for ends in onward]
+    return pd.DataFrame({"clustering": 4 * cycles / paths})
 
 
 def _from_function(function: Callable[[Network], Any]) -> Feature:

@@ -51,7 +51,11 @@ class Pool:
     @cached_property
     def roster(self) -> Network:
         """A node for each id."""
-        return Network._empty(NodeSet(self.ids), self.sources[0].directed)
+        first, table = self.sources[0], None
+        if first.bipartite is not None:
+            modes = pd.concat([pd.Series(source.modes, source.ids) for source in self.sources])
+            table = modes[~modes.index.duplicated()].reindex(self.ids).to_frame(first.bipartite)
+        return Network._empty(NodeSet(self.ids, table, first.bipartite), first.directed)
 
     @cached_property
     def net(self) -> Network:

@@ -44,7 +44,12 @@ def outweighing_clique(block: Model, coef: Floats, near: Tally, ties: float, run
         return 0
     longest = max((c.length for c in block.censuses if isinstance(c, Cycles)), default=3)
     size = min(net.n, _LARGEST_CLIQUE, int(2e7 ** (1 / longest)))
-    members = np.argsort(-np.bincount(net.ties.ravel(), minlength=net.n), kind="stable")[:size]
+    members = np.argsort(-np.bincount(net.ties.ravel(), minlength=net.n), kind="stable")
+    if net.modes is not None:  # the modes take turns, for only ties between them are free
+        modes = net.modes[members]
+        turns = np.where(modes, np.cumsum(modes), np.cumsum(1 - modes))
+        members = members[np.argsort(turns, kind="stable")]
+    members = members[:size]
     pairs = members[np.argwhere(~np.eye(size, dtype=bool))].astype(np.uint32)
     kept = net.ties[block.space.frozen(net.ties)]
     clique = net.with_ties(np.vstack([pairs[~block.space.frozen(pairs)], kept]))

@@ -17,6 +17,7 @@ from tiekit.model.space import Space, dyads_text, listed
 from tiekit.terms import Formula, as_formula, edgecov
 from tiekit.terms.attributes import Attribute, MissingLevel, attribute_columns, factor
 from tiekit.terms.cells import Cells, mixing
+from tiekit.terms.groups import in_mode
 from tiekit.terms.kernels import NO_COLUMN, Dyadic, Listed, Match
 from tiekit.terms.levels import Levels
 
@@ -25,6 +26,8 @@ __all__ = [
     "Dyads",
     "Space",
     "as_constraints",
+    "b1degrees",
+    "b2degrees",
     "bd",
     "blockdiag",
     "blocks",
@@ -83,6 +86,20 @@ def odegrees(net: Network) -> Space:
 @Constraints.define(directed=True, instead="degrees")
 def idegrees(net: Network) -> Space:
     """Keep each node's in-degree."""
+    return Space(net.directed, conserved=frozenset({"idegrees"}))
+
+
+@Constraints.define()
+def b1degrees(net: Network) -> Space:
+    """Keep the degree of each node of the first mode."""
+    in_mode(net, 0)
+    return Space(net.directed, conserved=frozenset({"odegrees"}))
+
+
+@Constraints.define()
+def b2degrees(net: Network) -> Space:
+    """Keep the degree of each node of the second mode."""
+    in_mode(net, 1)
     return Space(net.directed, conserved=frozenset({"idegrees"}))
 
 
@@ -165,12 +182,13 @@ def blocks(
     attr: Attribute,
     levels: Levels = None,
     levels2: Cells = False,
+    b1levels: Levels = None,
+    b2levels: Levels = None,
     *,
     missing: MissingLevel = "error",
 ) -> Space:
     """Freeze the dyads in the cells `levels2` of the mixing table, numbered as in `nodemix`."""
-    groups = factor(net, attr, missing)
-    cells, kernel = mixing(groups, groups.pick(levels), net.directed, levels2)
+    _, cells, kernel = mixing(net, attr, missing, (levels, b1levels, b2levels), levels2)
     if not cells:
         raise InputError("No cell is chosen, so nothing would be frozen. Give levels2.")
     return _blocked(net, "blocks", [kernel])

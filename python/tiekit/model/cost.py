@@ -7,7 +7,7 @@ import numpy as np
 from tiekit.data import Network
 from tiekit.errors import InputError
 from tiekit.memory import require_memory
-from tiekit.terms.kernels import Census, Cycles, PairPartners, Viewed
+from tiekit.terms.kernels import Among, Census, Cycles, PairPartners, Viewed, units_of
 
 _MOST_PATHS_PER_TIE = 1e8
 
@@ -22,15 +22,23 @@ def require_affordable(net: Network, censuses: Sequence[Census]) -> None:
         return
     require_memory(chain_bytes(net, len(net.ties)), "This model", "Use a smaller network.")
     for census in (c.census if isinstance(c, Viewed) else c for c in censuses):
-        if not isinstance(census, PairPartners | Cycles) or not len(net.ties):
+        if not isinstance(units_of(census), PairPartners | Cycles) or not len(net.ties):
             continue
-        degrees = np.bincount(net.ties.ravel()).astype(float)
+        degrees = np.bincount(net.ties.ravel(), minlength=net.n).astype(float)
+        nodes = net.n
+        if isinstance(census, Among):
+            members = census.groups > 0
+            spokes = net.ties[members[net.ties].any(axis=1)]
+            degrees = np.bincount(spokes.ravel(), minlength=net.n) * census.centres.astype(float)
+            nodes = int(members.sum())
         two_paths = float(degrees @ (degrees - 1)) / 2
-        if isinstance(census, PairPartners):
+        if not isinstance(census, Cycles):
             require_memory(
-                min(40 * two_paths, 40.0 * net.n**2),
+                min(40 * two_paths, 40.0 * nodes**2),
                 "Counting every pair's shared partners",
-                "Terms on ties, such as gwesp, need far less.",
+                "Terms on ties, such as gwesp, need far less."
+                if net.modes is None
+                else "Use terms on degrees, or on the pairs of the other mode.",
             )
             continue
         branching = two_paths / len(net.ties) / (1 + net.directed)

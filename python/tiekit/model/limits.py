@@ -17,9 +17,11 @@ from tiekit.terms.kernels import (
     Listed,
     Match,
     Mix,
+    Neighbours,
     NodeValue,
     PairPartners,
     Triads,
+    units_of,
 )
 
 _MOST_NODES_LISTED = 3_000
@@ -40,7 +42,9 @@ def dependent_bounds(model: Model) -> tuple[Floats, Floats]:
     """Values that each dependent statistic cannot go below or above; infinite where unknown."""
     low, high = np.zeros(model.size), np.zeros(model.size)
     for index, place, table in model.slopes(model.starting_decays(), model.core.levels):
-        if isinstance(model.censuses[index], Degrees | PairPartners | Triads):
+        if isinstance(
+            units_of(model.censuses[index]), Degrees | Neighbours | PairPartners | Triads
+        ):
             units = model.observed.censuses[index].sum()
             low[place] += units * table.min(axis=0)
             high[place] += units * table.max(axis=0)

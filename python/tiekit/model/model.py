@@ -105,8 +105,10 @@ class Model:
         if self.tie_weight:
             dyadic.append((Constant(), [self.size]))
         frozen = [(kernel, [0] * _width(kernel)) for kernel in self.space.fixed]
-        n, directed = self.net.n, self.net.directed
-        return _core.Model(n, directed, dyadic, self.size + 1, self.censuses, frozen, self.space)
+        n, directed, modes = self.net.n, self.net.directed, self.net.modes
+        return _core.Model(
+            n, directed, dyadic, self.size + 1, self.censuses, frozen, self.space, modes
+        )
 
     def measure(self, graphs: Sequence[Pairs], runner: Runner | None = None) -> Tally:
         return Tally(*self.core.measure(list(graphs), runner or Runner(1)))

@@ -19,7 +19,8 @@ class Space:
     Attributes:
         fixed: A dyad keeps its state if any of these kernels gives it a non-zero value in a
             column other than NO_COLUMN.
-        conserved: Which of "edges", "odegrees" and "idegrees" keep their values.
+        conserved: Which of "edges", "odegrees" and "idegrees" keep their values. In a two-mode
+            network, the last two are the degrees of the first and of the second mode.
         min_out, max_out, min_in, max_in: Bounds for each node. Undirected networks use only the
             first two, for the degree.
     """

@@ -7,7 +7,7 @@ from tiekit.data import Network
 from tiekit.errors import InputError, listing, warn
 from tiekit.memory import require_memory
 from tiekit.model.model import Model
-from tiekit.terms.kernels import Degrees, Listed, PairPartners, TwoPaths
+from tiekit.terms.kernels import Degrees, Listed, Neighbours, PairPartners, TwoPaths, units_of
 
 
 def resized(net: Network, n: int, seed: int) -> Network:
@@ -47,7 +47,7 @@ def warn_of_size(fitted: Model, other: Model, coef: Floats) -> None:
         for name, value in zip(fitted.names[place], coef[place], strict=True)
         if value
         and any(
-            not isinstance(c, Degrees | TwoPaths | PairPartners)
+            not isinstance(units_of(c), Degrees | Neighbours | TwoPaths | PairPartners)
             for c, _ in (term.curve.counts if term.curve else term.tables)
         )
     ]

@@ -15,6 +15,7 @@ from tiekit.data.panel_transitions import Transition
 from tiekit.errors import InputError, listing, suggestion
 from tiekit.formula.arithmetic import label
 from tiekit.formula.values import Expression, as_tuple, value_text
+from tiekit.terms.groups import in_mode
 from tiekit.terms.levels import Levels, all_but, choose
 
 # A column's name, several names, or arithmetic on columns such as "~log(age)".
@@ -68,16 +69,19 @@ def factor(
     attr: Attribute,
     missing: MissingLevel = "error",
     policies: tuple[MissingLevel, ...] = ("error", "level", "skip"),
+    mode: int | None = None,
 ) -> Factor:
     """The levels of an attribute, or of the combinations of several. A panel's transitions share
-    theirs."""
+    theirs. With a `mode`, nodes of the other one are skipped."""
     choice("missing", missing, policies)
-    own = _factor(net, attr, missing, policies)
+    own = _factor(net, attr, missing, policies, mode)
     if not isinstance(net, Transition):
         return own
-    known, key = net.pool.known, (value_text(attr), missing)
+    known, key = net.pool.known, (value_text(attr), missing, mode)
     if key not in known:
-        shared = _factor(net.pool.net, attr, "skip" if missing == "error" else missing, policies)
+        shared = _factor(
+            net.pool.net, attr, "skip" if missing == "error" else missing, policies, mode
+        )
         known[key] = shared.labels, shared.sizes
     labels, sizes = known[key]
     code_of = {text: code for code, text in enumerate(dict.fromkeys([*labels, *own.labels]))}
@@ -86,12 +90,17 @@ def factor(
 
 
 def _factor(
-    net: Network, attr: Attribute, missing: MissingLevel, policies: tuple[MissingLevel, ...]
+    net: Network,
+    attr: Attribute,
+    missing: MissingLevel,
+    policies: tuple[MissingLevel, ...],
+    mode: int | None,
 ) -> Factor:
-    parts = []
+    parts, wanted = [], in_mode(net, mode)
     for name, column in attribute_columns(net, attr):
-        codes, labels = _sorted_levels(column)
-        if (absent := codes < 0).any() and missing == "error":
+        codes = np.full(net.n, -1)
+        codes[wanted], labels = _sorted_levels(column[wanted])
+        if (absent := (codes < 0) & wanted).any() and missing == "error":
             remedy = ", or ".join(_REMEDIES[policy] for policy in policies if policy != "error")
             raise _missing_error(net, name, absent, remedy)
         if absent.any() and missing == "level":
@@ -111,17 +120,22 @@ def _factor(
     return Factor(name, np.where(codes < 0, len(labels), codes).astype(np.uint32), labels, sizes)
 
 
-def numbers(net: Network, attr: Attribute, missing: MissingNumber) -> list[tuple[str, Floats]]:
-    """The name and values of each attribute in `attr`."""
+def numbers(
+    net: Network, attr: Attribute, missing: MissingNumber, mode: int | None = None
+) -> list[tuple[str, Floats]]:
+    """The name and values of each attribute in `attr`. With a `mode`, the other one has zeros."""
     if isinstance(missing, str):
         choice("missing", missing, ("error", "mean"))
-    results = []
+    results, wanted = [], in_mode(net, mode)
     for name, column in attribute_columns(net, attr):
-        values = _as_floats(net, name, column)
+        values = np.zeros(net.n)
+        values[wanted] = _as_floats(net.ids[wanted], name, column[wanted])
         if (absent := np.isnan(values)).any():
-            if missing == "error" or (missing == "mean" and absent.all()):
+            if missing == "error" or (missing == "mean" and absent[wanted].all()):
                 raise _missing_error(net, name, absent, "missing='mean' or a number to fill in")
-            fill = values[~absent].mean() if missing == "mean" else number("missing", missing)
+            fill = (
+                values[wanted & ~absent].mean() if missing == "mean" else number("missing", missing)
+            )
             values = np.where(absent, fill, values)
         if (infinite := np.isinf(values)).any():
             raise InputError(f"{name!r} is infinite for {_nodes(net, infinite)}. Change it there.")
@@ -215,7 +229,7 @@ def _reordered(codes: Ints, labels: list[str], order: Any) -> tuple[Ints, list[s
     return rank[codes], [labels[code] for code in order]
 
 
-def _as_floats(net: Network, name: str, column: pd.Series) -> Floats:
+def _as_floats(ids: pd.Index, name: str, column: pd.Series) -> Floats:
     if column.dtype.kind in "mM":
         raise InputError(f"{name!r} holds dates or times. Convert it to numbers, such as days.")
     if column.dtype.kind not in "biuf":
@@ -223,7 +237,7 @@ def _as_floats(net: Network, name: str, column: pd.Series) -> Floats:
         if (text := (converted.isna() & column.notna()).to_numpy()).any():
             raise InputError(
                 f"{name!r} must be numeric, but is {column[text].iloc[0]!r} for node "
-                f"{net.ids[text.argmax()]}. For categories, use nodefactor or nodematch."
+                f"{ids[text.argmax()]}. For categories, use nodefactor or nodematch."
             )
         column = converted
     return np.ascontiguousarray(column.to_numpy(dtype=float, na_value=np.nan))
@@ -235,6 +249,13 @@ def _nodes(net: Network, which: Flags) -> str:
 
 
 def _missing_error(net: Network, name: str, absent: Flags, policies: str) -> InputError:
+    for mode in (0, 1) if net.modes is not None else ():
+        if absent[net.modes == mode].all():
+            return InputError(
+                f"{name!r} is missing for all of mode {mode + 1}. If it describes mode {2 - mode}, "
+                f"use that mode's terms, such as b{2 - mode}cov, b{2 - mode}factor or "
+                f"b{2 - mode}nodematch."
+            )
     return InputError(
         f"{name!r} is missing for {_nodes(net, absent)}. Fill in the values, or add {policies}."
     )

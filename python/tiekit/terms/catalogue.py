@@ -12,12 +12,13 @@ def index(search: str = "") -> pd.DataFrame:
     rows = {
         term.name: {
             "form": term.usage(),
-            "networks": _NETWORKS[term.directed],
+            "networks": "two-mode" if family == "two_mode" else _NETWORKS[term.directed],
             "definition": " ".join((term.function.__doc__ or "").split()),
             "aliases": ", ".join(term.aliases),
-            "family": term.function.__module__.rpartition(".")[2],
+            "family": family,
         }
         for term in Formula.definitions.values()
+        for family in [term.function.__module__.rpartition(".")[2]]
     }
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("term")
     found = [search.casefold() in " ".join(row.values()).casefold() for row in rows.values()]

@@ -1,9 +1,10 @@
 """Terms that count ties by the categories or identities of their ends."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from tiekit.arrays import Ints
 from tiekit.checks import choice
 from tiekit.data import Network
 from tiekit.data.panel_transitions import Transition
@@ -12,6 +13,7 @@ from tiekit.formula.arithmetic import label
 from tiekit.terms.attributes import Attribute, MissingLevel, factor
 from tiekit.terms.cells import Cells, mixing
 from tiekit.terms.formula import Formula
+from tiekit.terms.groups import in_mode
 from tiekit.terms.kernels import NO_COLUMN, Columns, Match, NodeValue
 from tiekit.terms.levels import Levels, all_but, by_label, choose, column_of, one_way
 
@@ -40,7 +42,7 @@ def nodematch(
     return Columns(names, [Match(groups.codes, column)], whole=True)
 
 
-def _ends_by_level(
+def ends_by_level(
     net: Network,
     term: str,
     end: End,
@@ -48,9 +50,10 @@ def _ends_by_level(
     base: Levels,
     levels: Levels,
     missing: MissingLevel,
+    mode: int | None = None,
 ) -> Columns:
     one_way("base", base, "levels", levels, -1)
-    groups = factor(net, attr, missing)
+    groups = factor(net, attr, missing, mode=mode)
     chosen = groups.pick(levels, base)
     column = column_of(chosen, groups.code_count)[groups.codes]
     return Columns(groups.names(term, chosen), [NodeValue(end, column, np.ones(net.n))], whole=True)
@@ -66,7 +69,7 @@ def nodefactor(
     missing: MissingLevel = "error",
 ) -> Columns:
     """For each level of `attr` but the first, the ends of ties at nodes with that level."""
-    return _ends_by_level(net, "nodefactor", "both", attr, base, levels, missing)
+    return ends_by_level(net, "nodefactor", "both", attr, base, levels, missing)
 
 
 @Formula.define(directed=True, instead="nodefactor")
@@ -79,7 +82,7 @@ def nodeifactor(
     missing: MissingLevel = "error",
 ) -> Columns:
     """For each level of `attr` but the first, the ties that nodes with that level receive."""
-    return _ends_by_level(net, "nodeifactor", "head", attr, base, levels, missing)
+    return ends_by_level(net, "nodeifactor", "head", attr, base, levels, missing)
 
 
 @Formula.define(directed=True, instead="nodefactor")
@@ -92,7 +95,7 @@ def nodeofactor(
     missing: MissingLevel = "error",
 ) -> Columns:
     """For each level of `attr` but the first, the ties that nodes with that level send."""
-    return _ends_by_level(net, "nodeofactor", "tail", attr, base, levels, missing)
+    return ends_by_level(net, "nodeofactor", "tail", attr, base, levels, missing)
 
 
 @Formula.define()
@@ -101,27 +104,39 @@ def nodemix(
     attr: Attribute,
     base: Levels = None,
     *,
+    b1levels: Levels = None,
+    b2levels: Levels = None,
     levels: Levels = None,
     levels2: Cells = -1,
     missing: MissingLevel = "error",
 ) -> Columns:
-    """Ties in each cell of the mixing table of `attr` but the first; `levels2` chooses cells."""
+    """Ties in each cell of the mixing table of `attr` but the first; `levels2` chooses cells.
+    In a two-mode network, rows are the first mode's levels and columns the second's."""
     one_way("base", base, "levels2", levels2, -1)
-    groups = factor(net, attr, missing)
-    cells, kernel = mixing(groups, groups.pick(levels), net.directed, levels2, base)
+    name, cells, kernel = mixing(net, attr, missing, (levels, b1levels, b2levels), levels2, base)
     if not cells:
         raise InputError("No cell is left to count. Choose other cells, or remove the term.")
-    return Columns([f"mix.{groups.name}.{cell}" for cell in cells], [kernel], whole=True)
+    return Columns([f"mix.{name}.{cell}" for cell in cells], [kernel], whole=True)
 
 
-def _ends_by_node(net: Network, term: str, end: End, base: Levels, nodes: Levels) -> Columns:
+def ends_by_node(
+    net: Network, term: str, end: End, base: Levels, nodes: Levels, mode: int | None = None
+) -> Columns:
     one_way("base", base, "nodes", nodes, -1)
     roster = net.pool.roster if isinstance(net, Transition) else net
-    ids = roster.ids.tolist()
+    ids, members = roster.ids.tolist(), np.flatnonzero(in_mode(roster, mode))
+
+    def find(wanted: tuple[Any, ...]) -> Ints:
+        found = roster.positions(list(wanted))
+        if len(others := np.setdiff1d(found, members)):
+            raise InputError(f"Node {ids[others[0]]} is of the other mode. Leave it out.")
+        return members.searchsorted(found)
+
+    own = [ids[node] for node in members]
     if base is None:
-        chosen = choose("nodes", nodes, ids, find=lambda wanted: roster.positions(list(wanted)))
+        chosen = members[choose("nodes", nodes, own, find=find)]
     else:
-        chosen = all_but("base", base, ids, find=lambda wanted: roster.positions(list(wanted)))
+        chosen = members[all_but("base", base, own, find=find)]
     if by_label(nodes if base is None else base) is None:
         names = [f"{term}{node + 1}" for node in chosen.tolist()]
     else:
@@ -136,16 +151,16 @@ def _ends_by_node(net: Network, term: str, end: End, base: Levels, nodes: Levels
 @Formula.define(directed=True, instead="sociality")
 def sender(net: Network, base: Levels = None, nodes: Levels = -1) -> Columns:
     """The out-degree of each node but the first."""
-    return _ends_by_node(net, "sender", "tail", base, nodes)
+    return ends_by_node(net, "sender", "tail", base, nodes)
 
 
 @Formula.define(directed=True, instead="sociality")
 def receiver(net: Network, base: Levels = None, nodes: Levels = -1) -> Columns:
     """The in-degree of each node but the first."""
-    return _ends_by_node(net, "receiver", "head", base, nodes)
+    return ends_by_node(net, "receiver", "head", base, nodes)
 
 
 @Formula.define(directed=False, instead="sender or receiver")
 def sociality(net: Network, *, base: Levels = None, nodes: Levels = -1) -> Columns:
     """The degree of each node but the first."""
-    return _ends_by_node(net, "sociality", "both", base, nodes)
+    return ends_by_node(net, "sociality", "both", base, nodes)

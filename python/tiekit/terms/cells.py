@@ -1,15 +1,24 @@
 """The cells of a mixing table, as `nodemix` and `blocks` choose them."""
 
+from itertools import cycle
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from tiekit.arrays import Ints
+from tiekit.data import Network
 from tiekit.errors import InputError, suggestion
 from tiekit.formula.arithmetic import label
 from tiekit.formula.values import Labels, Matrix
-from tiekit.terms.attributes import Factor, dictionary_order, require_few_levels
+from tiekit.terms.attributes import (
+    Attribute,
+    MissingLevel,
+    dictionary_order,
+    factor,
+    require_few_levels,
+)
+from tiekit.terms.groups import pooled
 from tiekit.terms.kernels import NO_COLUMN, Mix
 from tiekit.terms.levels import Levels, all_but, choose
 
@@ -17,17 +26,48 @@ Cells: TypeAlias = Levels | Matrix | np.ndarray | pd.DataFrame
 
 
 def mixing(
-    levels: Factor, kept: Ints, directed: bool, cells: Cells, base: Levels = None
-) -> tuple[list[str], Mix]:
-    """The labels of the chosen cells among the `kept` levels, and the kernel that counts them."""
-    require_few_levels(levels.name, len(kept), "Choose some with levels=, or use nodematch.")
-    table = _Table([levels.labels[code] for code in kept], directed)
+    net: Network,
+    attr: Attribute,
+    missing: MissingLevel,
+    kept: tuple[Levels, Levels, Levels],
+    cells: Cells,
+    base: Levels = None,
+) -> tuple[str, list[str], Mix]:
+    """The attribute's name, the labels of the chosen cells, and the kernel that counts them.
+
+    `kept` chooses levels: of a one-mode network, of the first mode and of the second.
+    """
+    if net.modes is None and (kept[1] is not None or kept[2] is not None):
+        raise InputError("b1levels and b2levels are for two-mode networks. Use levels.")
+    if net.modes is not None and kept[0] is not None:
+        raise InputError("Each mode has levels of its own. Use b1levels and b2levels.")
+    axes, code = [], np.full(net.n, -1)
+    for mode, levels in [(None, kept[0])] if net.modes is None else enumerate(kept[1:]):
+        groups = factor(net, attr, missing, mode=mode)
+        chosen = groups.pick(levels)
+        require_few_levels(groups.name, len(chosen), "Choose some with levels=, or use nodematch.")
+        place = pooled(groups.codes, chosen) - 1
+        code = np.where(place < 0, code, place + sum(map(len, axes)))
+        axes.append([groups.labels[level] for level in chosen])
+    table = _Table(axes[0], axes[-1], symmetric=len(axes) == 1 and not net.directed)
+    names, columns = _columns(table, cells, base)
+    if len(axes) == 2:  # the first mode's codes, then the second's
+        columns = np.pad(columns, [(0, len(axes[1])), (len(axes[0]), 0)], constant_values=NO_COLUMN)
+        columns = np.maximum(columns, columns.T)
+    # Levels that are not kept share one last code.
+    code = np.where(code < 0, len(columns), code).astype(np.uint32)
+    columns = np.pad(columns, (0, 1), constant_values=NO_COLUMN)
+    return groups.name, names, Mix(code, columns, np.ones(columns.shape))
+
+
+def _columns(table: "_Table", cells: Cells, base: Levels) -> tuple[list[str], Ints]:
+    """The names of the statistics, and which of them each place in the table adds to."""
     column = np.full(len(table.cells), NO_COLUMN, dtype=np.int64)
     grid = table.grid(cells) if base is None else None
     if grid is not None and grid.dtype != bool:
-        pooled = grid[table.tail, table.head].tolist()
-        names = sorted(set(pooled) - {""}, key=dictionary_order)
-        column[:] = pd.Index(names).get_indexer(pooled)
+        pools = grid[table.tail, table.head].tolist()
+        names = sorted(set(pools) - {""}, key=dictionary_order)
+        column[:] = pd.Index(names).get_indexer(pools)
     else:
         if base is not None:
             chosen = all_but("base", base, table.cells, find=table.find)
@@ -37,26 +77,23 @@ def mixing(
             chosen = choose("levels2", table.as_levels(cells), table.cells, find=table.find)
         names = [table.cells[cell] for cell in chosen]
         column[chosen] = np.arange(len(chosen))
-    # Levels that are not kept share one last code.
-    code = np.full(levels.code_count, len(kept), dtype=np.uint32)
-    code[kept] = np.arange(len(kept))
-    columns = np.pad(column[table.cell], (0, 1), constant_values=NO_COLUMN)
-    return names, Mix(code[levels.codes], columns, np.ones(columns.shape))
+    return names, column[table.cell]
 
 
 class _Table:
-    """Cells in R's order: down each column, and only the upper triangle if undirected."""
+    """Cells in R's order: down each column, and only the upper triangle if symmetric."""
 
-    def __init__(self, labels: list[str], directed: bool) -> None:
-        self.labels, self.directed = labels, directed
-        count = len(labels)
-        self.head, self.tail = np.tril_indices(count, count if directed else 0)
-        self.cell = np.empty((count, count), dtype=np.int64)
-        self.cell[self.head, self.tail] = self.cell[self.tail, self.head] = np.arange(
-            len(self.tail)
+    def __init__(self, rows: list[str], columns: list[str], symmetric: bool) -> None:
+        self.axes, self.symmetric = (rows, columns), symmetric
+        self.head, self.tail = np.tril_indices(
+            len(columns), 0 if symmetric else len(rows), len(rows)
         )
+        self.cell = np.empty((len(rows), len(columns)), dtype=np.int64)
+        self.cell[self.tail, self.head] = np.arange(len(self.tail))
+        if symmetric:
+            self.cell[self.head, self.tail] = self.cell[self.tail, self.head]
         ends = zip(self.tail.tolist(), self.head.tolist(), strict=True)
-        self.cells = [f"{labels[tail]}.{labels[head]}" for tail, head in ends]
+        self.cells = [f"{rows[tail]}.{columns[head]}" for tail, head in ends]
 
     def as_levels(self, cells: Any) -> Levels:
         if isinstance(cells, Matrix | np.ndarray):
@@ -66,11 +103,12 @@ class _Table:
         return Labels(cells) if paired else cells
 
     def _pair_labels(self, positions: Any) -> tuple[str, ...]:
-        return tuple(self.labels[choose("levels2", at, self.labels)[0]] for at in positions)
+        ends = zip(positions, cycle(self.axes))
+        return tuple(axis[choose("levels2", at, axis)[0]] for at, axis in ends)
 
     def find(self, wanted: tuple[Any, ...]) -> list[int]:
         """The cells named as "tail.head" or given as (tail, head)."""
-        level = {text: code for code, text in enumerate(self.labels)}
+        row, column = ({text: code for code, text in enumerate(axis)} for axis in self.axes)
         found = []
         for item in wanted:
             if isinstance(item, tuple):
@@ -78,9 +116,7 @@ class _Table:
             else:
                 text = label(item)
                 readings = [[text[:at], text[at + 1 :]] for at, c in enumerate(text) if c == "."]
-            cells = {
-                self.cell[level[a], level[b]] for a, b in readings if a in level and b in level
-            }
+            cells = {self.cell[row[a], column[b]] for a, b in readings if a in row and b in column}
             if not cells:
                 raise InputError(
                     f"There is no cell {item!r}. {suggestion(item, self.cells[:1000])}"
@@ -98,24 +134,27 @@ class _Table:
         if isinstance(cells, pd.DataFrame):
             named = cells.rename(index=label, columns=label)
             rows, columns = (
-                choose("the table", Labels(tuple(self.labels)), list(axis)) for axis in named.axes
+                choose("the table", Labels(tuple(own)), list(axis))
+                for own, axis in zip(self.axes, named.axes, strict=True)
             )
             cells = named.iloc[rows, columns].to_numpy()
         elif isinstance(cells, Matrix):
             cells = np.array(cells.rows)
         elif (
-            isinstance(cells, tuple) and cells and all(_are_flags(row, len(cells)) for row in cells)
+            isinstance(cells, tuple)
+            and cells
+            and all(_are_flags(row, len(self.axes[1])) for row in cells)
         ):
             cells = np.array(cells)
         if not isinstance(cells, np.ndarray) or cells.dtype.kind in "iuf":
             return None
         if cells.shape != self.cell.shape:
-            count = len(self.labels)
-            raise InputError(f"levels2 must be {count} by {count}, with a row for each level.")
+            down, across = self.cell.shape
+            raise InputError(f"levels2 must be {down} by {across}, with a row for each level.")
         if cells.dtype != bool:
             text = cells.astype(str)
             cells = np.where(pd.isna(cells) | (text == "NA"), "", text)
-        return cells if self.directed else _symmetric(cells)
+        return _symmetric(cells) if self.symmetric else cells
 
 
 def _are_flags(row: Any, count: int) -> bool:

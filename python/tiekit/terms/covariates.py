@@ -32,7 +32,7 @@ from tiekit.terms.kernels import (
 )
 from tiekit.terms.levels import Levels, all_but, choose, column_of, one_way
 
-_SIGN_OF_DIRECTION = {"t-h": 1.0, "tail-head": 1.0, "h-t": -1.0, "head-tail": -1.0}
+_SIGN_OF_DIRECTION = {"t-h": 1, "tail-head": 1, "b1-b2": 1, "h-t": -1, "head-tail": -1, "b2-b1": -1}
 
 
 @Formula.define()
@@ -53,7 +53,7 @@ def meandeg(net: Network) -> Columns:
     return Columns(["meandeg"], [Constant((1 if net.directed else 2) / max(net.n, 1))])
 
 
-def _sum_at_ends(
+def sum_at_ends(
     term: str, end: Literal["tail", "head", "both"], attributes: list[tuple[str, Floats]]
 ) -> Columns:
     kernels: list[Dyadic] = [
@@ -66,19 +66,19 @@ def _sum_at_ends(
 @Formula.define("nodemain")
 def nodecov(net: Network, attr: Attribute, *, missing: MissingNumber = "error") -> Columns:
     """The sum over ties of `attr` at both ends."""
-    return _sum_at_ends("nodecov", "both", numbers(net, attr, missing))
+    return sum_at_ends("nodecov", "both", numbers(net, attr, missing))
 
 
 @Formula.define(directed=True, instead="nodecov")
 def nodeicov(net: Network, attr: Attribute, *, missing: MissingNumber = "error") -> Columns:
     """The sum over ties of the receiver's `attr`."""
-    return _sum_at_ends("nodeicov", "head", numbers(net, attr, missing))
+    return sum_at_ends("nodeicov", "head", numbers(net, attr, missing))
 
 
 @Formula.define(directed=True, instead="nodecov")
 def nodeocov(net: Network, attr: Attribute, *, missing: MissingNumber = "error") -> Columns:
     """The sum over ties of the sender's `attr`."""
-    return _sum_at_ends("nodeocov", "tail", numbers(net, attr, missing))
+    return sum_at_ends("nodeocov", "tail", numbers(net, attr, missing))
 
 
 def _power(x: Floats, pow: float) -> tuple[float, str]:
@@ -105,13 +105,14 @@ def diff(
     net: Network,
     attr: Attribute,
     pow: float = 1,
-    dir: Literal["t-h", "tail-head", "h-t", "head-tail"] = "t-h",
+    dir: Literal["t-h", "tail-head", "b1-b2", "h-t", "head-tail", "b2-b1"] = "t-h",
     sign_action: Literal["identity", "abs", "posonly", "negonly"] = "identity",
     *,
     missing: MissingNumber = "error",
 ) -> Columns:
     """The sum over ties of the sender's `attr` less the receiver's, to the power `pow` (0 gives
-    its sign). `sign.action` takes its absolute value or keeps one sign."""
+    its sign). `sign.action` takes its absolute value or keeps one sign. In a two-mode network, the
+    first mode sends."""
     name, x = one_number(net, attr, missing)
     power, suffix = _power(x, pow)
     sign = _SIGN_OF_DIRECTION[choice("dir", dir, _SIGN_OF_DIRECTION)]
@@ -121,13 +122,31 @@ def diff(
     negative = 1.0 if power > 0 and power % 2 == 0 else -1.0
     above = float(action != "negonly")
     below = {"abs": 1.0, "posonly": 0.0}.get(action, negative)
-    if above != below and not net.directed:
+    if above != below and not net.directed and net.modes is None:
         raise InputError(
             "The network is undirected, so the sign of a difference would depend on the order "
             "of the nodes. Use absdiff, or sign.action='abs'."
         )
     parts = {"identity": dir, "abs": "abs"}.get(action, f"{action}.{dir}")
-    return Columns([f"diff{suffix}.{parts}.{name}"], [Difference(sign * x, power, above, below)])
+    kernel = Difference(sign * x, power, above, below)
+    oriented = kernel if net.modes is None else _between_modes(name, kernel, net.modes)
+    return Columns([f"diff{suffix}.{parts}.{name}"], [oriented])
+
+
+def _between_modes(name: str, kernel: Difference, modes: np.ndarray) -> Dyadic:
+    """The difference from a dyad's first-mode end to its other, in whichever order they stand."""
+    x, power, above, below = kernel.x, kernel.power, kernel.above, kernel.below
+    if above == below:
+        return kernel
+    if (power, above, below) == (1, 1, -1):
+        return NodeValue("both", np.zeros(len(x), dtype=np.int64), np.where(modes, -x, x))
+    kinds, code = np.unique(np.column_stack([modes, x]), axis=0, return_inverse=True)
+    require_few_levels(
+        name, len(kinds), "Round the values, or keep pow and sign.action as they are."
+    )
+    gaps = (kinds[:, 1, None] - kinds[:, 1]) * (kinds[:, 0] - kinds[:, 0, None])
+    values = np.select([gaps > 0, gaps < 0], [above, below]) * np.abs(gaps) ** power
+    return Mix(code.ravel().astype(np.uint32), np.zeros(gaps.shape, dtype=np.int64), values)
 
 
 def _distances(name: str, x: Floats) -> tuple[np.ndarray, Floats]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -11,8 +12,11 @@ from tiekit.data import Network
 from tiekit.errors import InputError
 from tiekit.formula.syntax import number_label
 from tiekit.terms import weights
+from tiekit.terms.attributes import Attribute, MissingLevel, factor
 from tiekit.terms.formula import Formula
-from tiekit.terms.kernels import Columns, Curve, Degrees, Table, TwoPaths
+from tiekit.terms.groups import in_mode, require_groups, side_by_side
+from tiekit.terms.kernels import Among, Census, Columns, Curve, Degrees, Table, TwoPaths
+from tiekit.terms.levels import Levels
 from tiekit.terms.weights import Wholes, at_levels, one_column, several, wholes
 
 Side: TypeAlias = Literal["out", "in", "total"]
@@ -23,31 +27,127 @@ _LEAST_FREE_LAMBDA = 0.5
 _LETTER = {"out": "o", "in": "i", "total": ""}
 
 
+@dataclass(frozen=True)
+class DegreesOf:
+    """The degrees of all nodes or of one `mode`, taken apart for each level of `by` if given."""
+
+    net: Network
+    side: Side
+    by: Attribute | None = None
+    levels: Levels = None
+    missing: MissingLevel = "error"
+    mode: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.by is None and self.levels is not None:
+            raise InputError("levels chooses among the levels of an attribute, but none is given.")
+
+    @property
+    def letter(self) -> str:
+        return _LETTER[self.side] if self.mode is None else f"b{self.mode + 1}"
+
+    @property
+    def census(self) -> Census:
+        everyone = Degrees(self.side)
+        return everyone if self.mode is None else Among(everyone, in_mode(self.net, self.mode))
+
+    def columns(
+        self, names: list[str], table: Table, gap: str = "", counts: bool = True
+    ) -> Columns:
+        """`gap` stands between the attribute and its level in a name."""
+        if self.by is None:
+            return Columns(names, tables=[(self.census, table)], whole=counts)
+        groups = factor(self.net, self.by, self.missing, mode=self.mode)
+        chosen = groups.pick(self.levels)
+        require_groups(self.net, len(chosen))
+        censuses = [Among(Degrees(self.side), groups.codes == code) for code in chosen]
+        ends = [f".{groups.name}{gap}{groups.labels[code]}" for code in chosen]
+        names = [name + end for end in ends for name in names]
+        return Columns(names, tables=side_by_side(censuses, table), whole=counts)
+
+    def exactly(self, d: Wholes) -> Columns:
+        wanted, word = wholes("d", d), "degree" if self.by is None else "deg"
+        return self.columns([f"{self.letter}{word}{k}" for k in wanted], at_levels(wanted), ".")
+
+    def concurrent(self) -> Columns:
+        return self.columns([f"{self.letter}concurrent"], one_column(lambda d: d >= 2))
+
+    def ranges(self, from_: Wholes, to: Ends) -> Columns:
+        starts = wholes("from", from_)
+        ends = [math.inf if end == math.inf else whole("to", end) for end in several("to", to)]
+        if len(starts) != len(ends) and 1 not in (len(starts), len(ends)):
+            raise InputError(
+                "from and to must have the same length, or one of them a single value."
+            )
+        low, high = np.broadcast_arrays(np.array(starts), np.array(ends, dtype=float))
+        if (low >= high).any():
+            raise InputError("to is not included in the range, so it must be greater than from.")
+        names = [
+            f"{self.letter}deg{start}{'+' if end == math.inf else f'to{end:.0f}'}"
+            for start, end in zip(low, high, strict=True)
+        ]
+        return self.columns(names, lambda d: ((d[:, None] >= low) & (d[:, None] < high)) * 1.0)
+
+    def weighted(self, decay: float | None, fixed: bool) -> Columns:
+        name, net = f"gw{self.letter}degree", self.net
+        together = weights.geometrically_weighted(
+            [(self.census, 1.0)],
+            net.n - 1 if self.mode is None else int(in_mode(net, 1 - self.mode).sum()),
+            decay,
+            fixed,
+            fixed_name=name.removesuffix("ree"),
+            curved_name=name,
+            count_name=name,
+        )
+        if self.by is None:
+            return together
+        if not fixed:
+            raise InputError("With attr, the decay cannot be estimated. Give it, with fixed=TRUE.")
+        names = [together.names[0].replace(".fixed.", "")]
+        return self.columns(names, together.tables[0][1], ".", together.whole)
+
+
 def _by_degree(side: Side, names: list[str], table: Table, counts: bool = True) -> Columns:
     return Columns(names, tables=[(Degrees(side), table)], whole=counts)
 
 
-def _exactly(side: Side, d: Wholes) -> Columns:
-    wanted = wholes("d", d)
-    return _by_degree(side, [f"{_LETTER[side]}degree{k}" for k in wanted], at_levels(wanted))
-
-
 @Formula.define(directed=False, instead="idegree or odegree")
-def degree(net: Network, d: Wholes) -> Columns:
+def degree(
+    net: Network,
+    d: Wholes,
+    by: Attribute | None = None,
+    *,
+    levels: Levels = None,
+    missing: MissingLevel = "error",
+) -> Columns:
     """Nodes with exactly `d` ties."""
-    return _exactly("total", d)
+    return DegreesOf(net, "total", by, levels, missing).exactly(d)
 
 
 @Formula.define(directed=True, instead="degree")
-def idegree(net: Network, d: Wholes) -> Columns:
+def idegree(
+    net: Network,
+    d: Wholes,
+    by: Attribute | None = None,
+    *,
+    levels: Levels = None,
+    missing: MissingLevel = "error",
+) -> Columns:
     """Nodes that receive exactly `d` ties."""
-    return _exactly("in", d)
+    return DegreesOf(net, "in", by, levels, missing).exactly(d)
 
 
 @Formula.define(directed=True, instead="degree")
-def odegree(net: Network, d: Wholes) -> Columns:
+def odegree(
+    net: Network,
+    d: Wholes,
+    by: Attribute | None = None,
+    *,
+    levels: Levels = None,
+    missing: MissingLevel = "error",
+) -> Columns:
     """Nodes that send exactly `d` ties."""
-    return _exactly("out", d)
+    return DegreesOf(net, "out", by, levels, missing).exactly(d)
 
 
 @Formula.define()
@@ -57,9 +157,15 @@ def isolates(net: Network) -> Columns:
 
 
 @Formula.define(directed=False, instead="idegrange(2) or odegrange(2)")
-def concurrent(net: Network) -> Columns:
+def concurrent(
+    net: Network,
+    by: Attribute | None = None,
+    *,
+    levels: Levels = None,
+    missing: MissingLevel = "error",
+) -> Columns:
     """Nodes with two ties or more."""
-    return _by_degree("total", ["concurrent"], one_column(lambda d: d >= 2))
+    return DegreesOf(net, "total", by, levels, missing).concurrent()
 
 
 @Formula.define(directed=False)
@@ -68,39 +174,46 @@ def concurrentties(net: Network) -> Columns:
     return _by_degree("total", ["concurrentties"], one_column(lambda d: np.maximum(d - 1, 0)))
 
 
-def _ranges(side: Side, from_: Wholes, to: Ends) -> Columns:
-    starts = wholes("from", from_)
-    ends = [math.inf if end == math.inf else whole("to", end) for end in several("to", to)]
-    if len(starts) != len(ends) and 1 not in (len(starts), len(ends)):
-        raise InputError("from and to must have the same length, or one of them a single value.")
-    low, high = np.broadcast_arrays(np.array(starts), np.array(ends, dtype=float))
-    if (low >= high).any():
-        raise InputError("to is not included in the range, so it must be greater than from.")
-    names = [
-        f"{_LETTER[side]}deg{start}{'+' if end == math.inf else f'to{end:.0f}'}"
-        for start, end in zip(low, high, strict=True)
-    ]
-    return _by_degree(
-        side, names, lambda d: ((d[:, None] >= low) & (d[:, None] < high)).astype(float)
-    )
-
-
 @Formula.define(directed=False, instead="idegrange or odegrange")
-def degrange(net: Network, from_: Wholes, to: Ends = math.inf) -> Columns:
+def degrange(
+    net: Network,
+    from_: Wholes,
+    to: Ends = math.inf,
+    by: Attribute | None = None,
+    *,
+    levels: Levels = None,
+    missing: MissingLevel = "error",
+) -> Columns:
     """Nodes whose degree is at least `from` and below `to`."""
-    return _ranges("total", from_, to)
+    return DegreesOf(net, "total", by, levels, missing).ranges(from_, to)
 
 
 @Formula.define(directed=True, instead="degrange")
-def idegrange(net: Network, from_: Wholes, to: Ends = math.inf) -> Columns:
+def idegrange(
+    net: Network,
+    from_: Wholes,
+    to: Ends = math.inf,
+    by: Attribute | None = None,
+    *,
+    levels: Levels = None,
+    missing: MissingLevel = "error",
+) -> Columns:
     """Nodes whose in-degree is at least `from` and below `to`."""
-    return _ranges("in", from_, to)
+    return DegreesOf(net, "in", by, levels, missing).ranges(from_, to)
 
 
 @Formula.define(directed=True, instead="degrange")
-def odegrange(net: Network, from_: Wholes, to: Ends = math.inf) -> Columns:
+def odegrange(
+    net: Network,
+    from_: Wholes,
+    to: Ends = math.inf,
+    by: Attribute | None = None,
+    *,
+    levels: Levels = None,
+    missing: MissingLevel = "error",
+) -> Columns:
     """Nodes whose out-degree is at least `from` and below `to`."""
-    return _ranges("out", from_, to)
+    return DegreesOf(net, "out", by, levels, missing).ranges(from_, to)
 
 
 def _three_halves(side: Side) -> Columns:
@@ -126,13 +239,18 @@ def odegree1_5(net: Network) -> Columns:
     return _three_halves("out")
 
 
-def _stars(net: Network, term: str, side: Side, k: Wholes) -> Columns:
+def star_table(net: Network, k: Wholes) -> tuple[list[int], Table]:
     sizes = [whole("k", size, 1, weights.MOST_STATISTICS) for size in several("k", k)]
     table = weights.require_finite(
         lambda d: np.column_stack([weights.subsets(d, size) for size in sizes]),
         net.n - 1,
         "Choose smaller stars.",
     )
+    return sizes, table
+
+
+def _stars(net: Network, term: str, side: Side, k: Wholes) -> Columns:
+    sizes, table = star_table(net, k)
     return _by_degree(side, [f"{term}{size}" for size in sizes], table)
 
 
@@ -200,38 +318,46 @@ def altkstar(net: Network, lambda_: float | None = None, fixed: bool = False) ->
     return Columns([], curve=curve, whole=True)
 
 
-def _weighted(net: Network, side: Side, decay: float | None, fixed: bool) -> Columns:
-    name = f"gw{_LETTER[side]}degree"
-    return weights.geometrically_weighted(
-        [(Degrees(side), 1.0)],
-        net.n - 1,
-        decay,
-        fixed,
-        fixed_name=name.removesuffix("ree"),
-        curved_name=name,
-        count_name=name,
-    )
-
-
 @Formula.define(directed=False, instead="gwidegree or gwodegree")
 def gwdegree(
-    net: Network, decay: float | None = None, fixed: bool = False, *, cutoff: int | None = None
+    net: Network,
+    decay: float | None = None,
+    fixed: bool = False,
+    attr: Attribute | None = None,
+    cutoff: int | None = None,
+    levels: Levels = None,
+    *,
+    missing: MissingLevel = "error",
 ) -> Columns:
     """Geometrically weighted degrees: the sum over nodes of w(degree)."""
-    return _weighted(net, "total", decay, fixed)
+    return DegreesOf(net, "total", attr, levels, missing).weighted(decay, fixed)
 
 
 @Formula.define(directed=True, instead="gwdegree")
 def gwidegree(
-    net: Network, decay: float | None = None, fixed: bool = False, *, cutoff: int | None = None
+    net: Network,
+    decay: float | None = None,
+    fixed: bool = False,
+    attr: Attribute | None = None,
+    cutoff: int | None = None,
+    levels: Levels = None,
+    *,
+    missing: MissingLevel = "error",
 ) -> Columns:
     """The sum over nodes of w(in-degree)."""
-    return _weighted(net, "in", decay, fixed)
+    return DegreesOf(net, "in", attr, levels, missing).weighted(decay, fixed)
 
 
 @Formula.define(directed=True, instead="gwdegree")
 def gwodegree(
-    net: Network, decay: float | None = None, fixed: bool = False, *, cutoff: int | None = None
+    net: Network,
+    decay: float | None = None,
+    fixed: bool = False,
+    attr: Attribute | None = None,
+    cutoff: int | None = None,
+    levels: Levels = None,
+    *,
+    missing: MissingLevel = "error",
 ) -> Columns:
     """The sum over nodes of w(out-degree)."""
-    return _weighted(net, "out", decay, fixed)
+    return DegreesOf(net, "out", attr, levels, missing).weighted(decay, fixed)

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from tiekit.arrays import Codes, Flags, Floats, Ints, Pairs
 
 # Sums over ties of a value that depends on the dyad alone. A `column` says which of the term's
@@ -133,6 +135,36 @@ class Cycles:
     length: int
 
 
+@dataclass(frozen=True)
+class Neighbours:
+    """Within Among: each centre once for each group, by its neighbours in that group."""
+
+
+class Among:
+    """A census of only the nodes whose entry in `groups` is not 0.
+
+    A pair counts if its nodes are in the same group. Reciprocity has only level 2, and shared
+    partners count only if they are `centres`, none of which may be in a group.
+    """
+
+    def __init__(
+        self,
+        census: Degrees | Reciprocity | PairPartners | Neighbours,
+        groups: Ints | Flags,
+        centres: Flags | None = None,
+    ) -> None:
+        self.census = census
+        self.groups: Codes = groups.astype(np.uint32)
+        self.centres: Flags = np.zeros(len(groups), dtype=bool) if centres is None else centres
+        self._key = (census, self.groups.tobytes(), self.centres.tobytes())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Among) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+
 @dataclass(frozen=True, eq=False)
 class View:
     """The network combined with earlier ties; the difference has the dyads tied in just one."""
@@ -158,8 +190,16 @@ Census: TypeAlias = (
     | Closures
     | TwoPaths
     | Cycles
+    | Among
     | Viewed
 )
+
+
+def units_of(census: Census) -> Census | Neighbours:
+    """What a census counts, of whichever nodes and in whichever view."""
+    census = census.census if isinstance(census, Viewed) else census
+    return census.census if isinstance(census, Among) else census
+
 
 # Maps an array of levels to what one unit at each adds to the statistics: (levels, columns).
 # It must be finite for every level that the network's size allows.

@@ -7,6 +7,7 @@ from tiekit.data import Network
 from tiekit.errors import InputError
 from tiekit.terms import weights
 from tiekit.terms.formula import Formula
+from tiekit.terms.groups import require_one_mode
 from tiekit.terms.kernels import Columns, PairPartners, Relation, TiePartners
 from tiekit.terms.weights import Signed, Wholes
 
@@ -18,6 +19,8 @@ _TYPES: tuple[Relation, ...] = ("OTP", "ITP", "RTP", "OSP", "ISP")
 
 def partner_counts(net: Network, units: Units, kind: PartnerType) -> tuple[str, Signed]:
     """The name of the counts and their censuses. Undirected networks have one kind of partner."""
+    if units == "esp":
+        require_one_mode(net)
     relation = choice("type", kind.upper() if isinstance(kind, str) else kind, _TYPES)
     name = f"{units}.{relation}" if net.directed else units
     relation = relation if net.directed else "undirected"

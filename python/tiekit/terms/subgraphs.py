@@ -2,12 +2,21 @@
 
 import numpy as np
 
-from tiekit.checks import whole
+from tiekit.checks import choice, whole
 from tiekit.data import Network
 from tiekit.errors import InputError
 from tiekit.formula.values import as_tuple
+from tiekit.terms.attributes import Attribute, MissingLevel, factor
 from tiekit.terms.formula import Formula
+from tiekit.terms.groups import (
+    pairs_in_mode,
+    pooled,
+    require_groups,
+    require_one_mode,
+    side_by_side,
+)
 from tiekit.terms.kernels import (
+    Among,
     Census,
     Closures,
     Columns,
@@ -34,13 +43,35 @@ def _count(name: str, *parts: tuple[Census, float], level: int = 0) -> Columns:
 
 def _three_cycles(net: Network) -> tuple[Census, float]:
     """Each of a three-cycle's ties closes it once."""
+    require_one_mode(net)
     return Closures("ITP" if net.directed else "undirected"), 1 / 3
 
 
 @Formula.define(directed=True)
-def mutual(net: Network) -> Columns:
-    """Pairs tied in both directions."""
-    return _count("mutual", (Reciprocity(), 1.0), level=2)
+def mutual(
+    net: Network,
+    same: Attribute | None = None,
+    *,
+    diff: bool = False,
+    levels: Levels = None,
+    missing: MissingLevel = "error",
+) -> Columns:
+    """Pairs tied in both directions; with `same`, those that share a level of it, and with `diff`
+    one statistic for each level."""
+    if same is None:
+        if diff or levels is not None:
+            raise InputError("diff and levels need an attribute. Give it as same=.")
+        return _count("mutual", (Reciprocity(), 1.0), level=2)
+    groups = factor(net, same, missing)
+    chosen = groups.pick(levels)
+    if not choice("diff", diff, (False, True)):
+        require_groups(net, min(len(chosen), 1))
+        alike = Among(Reciprocity(), pooled(groups.codes, chosen))
+        return _count(f"mutual.{groups.name}", (alike, 1.0), level=2)
+    require_groups(net, len(chosen))
+    censuses = [Among(Reciprocity(), groups.codes == code) for code in chosen]
+    tables = side_by_side(censuses, at_levels([2]))
+    return Columns(groups.names("mutual.same", chosen), tables=tables, whole=True)
 
 
 @Formula.define(directed=True)
@@ -86,6 +117,12 @@ def cycle(net: Network, k: Wholes) -> Columns:
         row = np.equal(lengths, length) * 1.0
         if length == 2:
             return Reciprocity(), lambda ties: np.outer(ties == 2, row)
+        if length % 2:
+            require_one_mode(net)
+        if length == 4 and net.modes is not None:
+            # Two shared partners make one. The smaller mode's pairs are the quicker to follow.
+            smaller = int(2 * net.modes.sum() < net.n)
+            return pairs_in_mode(net, smaller), lambda shared: np.outer(subsets(shared, 2), row)
         census, share = _three_cycles(net) if length == 3 else (Cycles(length), 1.0)
         return census, lambda levels: np.outer(levels == 0, share * row)
 
