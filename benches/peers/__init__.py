@@ -41,6 +41,9 @@ def run_panel(peer, waves, **job):
 
 
 def _run(peer, command, net, lines, job):
+    if net.modes is not None:
+        assert (net.modes[:-1] <= net.modes[1:]).all(), "R needs the first mode's nodes first"
+        job |= {"bipartite": net.bipartite, "first_mode": int((net.modes == 0).sum())}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         net.nodes.assign(position=range(net.n)).to_csv(folder / "nodes.csv", index=False)

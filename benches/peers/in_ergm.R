@@ -3,7 +3,8 @@ suppressMessages(library(ergm))
 job <- jsonlite::fromJSON("job.json")
 nodes <- read.csv("nodes.csv")
 ties <- read.csv("ties.csv") + 1
-net <- network.initialize(nrow(nodes), directed = job$directed)
+first_mode <- if (is.null(job$first_mode)) FALSE else job$first_mode
+net <- network.initialize(nrow(nodes), directed = job$directed, bipartite = first_mode)
 add.edges(net, ties$tail, ties$head)
 for (name in names(nodes)) set.vertex.attribute(net, name, nodes[[name]])
 model <- as.formula(paste("net ~", job$formula))

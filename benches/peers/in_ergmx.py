@@ -18,6 +18,8 @@ graph = igraph.Graph(
     vertex_attrs=nodes.to_dict("list"),
 )
 common = {"constraints": job.get("constraints"), "seed": job["seed"]}
+if "bipartite" in job:
+    common["bipartite"] = job["bipartite"]
 start = time.perf_counter()
 if job["task"] == "simulate":
     spacing = {"burnin": 0, "interval": job["interval"], "output": "stats"}

@@ -106,8 +106,7 @@ impl Picker {
                 open.push(OpenNodes::new(kernels.nodes, has_room));
             }
         }
-        let squaring =
-            Squaring::new(&kernels.censuses, state).filter(|_| std::env::var("NOSQ").is_err());
+        let squaring = Squaring::new(&kernels.censuses, state);
         ways.extend(squaring.is_some().then_some(Way::Squaring));
         let weights = vec![1.0; ways.len()];
         let (mixture, next_way, next_guided) = (Mixture::new(ways, &weights), Way::Guided, [0; 2]);
