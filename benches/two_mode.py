@@ -14,7 +14,6 @@ from statistics import median
 import numpy as np
 import pandas as pd
 import peers
-
 import tiekit as tk
 
 DEGREES = "gwb1degree(0.5, fixed=TRUE) + gwb2degree(1, fixed=TRUE)"

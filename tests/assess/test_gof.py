@@ -105,7 +105,14 @@ def test_two_mode_defaults(given):
     nodes = pd.DataFrame({"id": list("abcxy"), "mode": [1, 1, 1, 2, 2]})
     net = tk.Network([("a", "x"), ("b", "x"), ("b", "y")], nodes, bipartite="mode")
     table = gof(given(net, "edges", [0]))
-    assert list(table.overall.index) == ["b1degree", "b2degree", "b1dsp", "b2dsp", "distance", "model"]
+    assert list(table.overall.index) == [
+        "b1degree",
+        "b2degree",
+        "b1dsp",
+        "b2dsp",
+        "distance",
+        "model",
+    ]
     assert table.loc["b1degree", "observed"].tolist() == [1, 1, 1]
 
 

@@ -56,8 +56,7 @@ def test_every_term_has_a_brute_force_twin():
         definition
         for definition in Formula.definitions.values()
         if definition.function.__module__.startswith("tiekit.terms.")
-        # These have twins in their own folders.
-        and not definition.function.__module__.endswith((".two_mode", ".temporal"))
+        and not definition.function.__module__.endswith(".two_mode")  # in incidence.py
     }
     temporal = tk.terms.index().query("family == 'temporal'").index  # see tests/temporal
     assert {definition.name for definition in built_in - covered} == {"offset", "Label", *temporal}

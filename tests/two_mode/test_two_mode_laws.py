@@ -136,7 +136,8 @@ def test_statistics_among_more_nodes_than_a_matrix_holds():
 
 @pytest.mark.parametrize("constraints", [None, "b1degrees"])
 def test_fits_equal_the_exact_ones(constraints):
-    graphs, ties = everything("01010101"), [*START, (2, 3), (4, 7), (2, 7)]
+    graphs = everything("01010101")
+    ties = [(0, 1), (0, 3), (1, 2), (2, 3), (2, 5), (4, 5), (4, 7), (1, 6), (6, 7)]
     formula = "cycle(4) + b2cov('x') + b1nodematch('h')"
     if constraints:
         degrees = graphs.out_degrees[:, ::2]

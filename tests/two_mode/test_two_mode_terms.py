@@ -11,7 +11,7 @@ import tiekit as tk
 
 ERGM = json.loads((Path(__file__).parent / "ergm_statistics.json").read_text())
 NODES = pd.DataFrame(ERGM["nodes"]).assign(id=range(1, 17), mode=[0] * 9 + [1] * 7)
-TIES = np.argwhere(ERGM["incidence"]) + [1, 10]
+TIES = np.argwhere(ERGM["incidence"]) + np.array([1, 10])
 NET = tk.Network(TIES, NODES, bipartite="mode")
 NETWORKS = {
     "two_mode": NET,
@@ -71,7 +71,14 @@ def test_stars_within_chosen_levels():
     [
         *(
             (term, "no triangles")
-            for term in ["triangle", "esp(1)", "gwesp", "transitiveties", "cyclicalties", "cycle(5)"]
+            for term in [
+                "triangle",
+                "esp(1)",
+                "gwesp",
+                "transitiveties",
+                "cyclicalties",
+                "cycle(5)",
+            ]
         ),
         ("mutual", "needs a directed network"),
         ("nodecov('age')", "missing for all of mode 2.*b1cov"),
@@ -93,11 +100,13 @@ def test_refusals_name_the_term_and_the_cause(formula, message):
 
 
 def test_one_mode_networks_refuse_two_mode_terms_and_constraints():
-    formulas = [formula for _, formula, _ in ERGM["statistics"] if formula.startswith(("b1", "gwb"))]
+    formulas = [
+        formula for _, formula, _ in ERGM["statistics"] if formula.startswith(("b1", "gwb"))
+    ]
     for formula in formulas:
         with pytest.raises(tk.InputError, match="needs a two-mode network"):
             tk.statistics(NETWORKS["undirected"], formula)
-    with pytest.raises(tk.InputError, match="b2degrees.*needs a two-mode network"):
+    with pytest.raises(tk.InputError, match=r"b2degrees.*needs a two-mode network"):
         tk.simulate(NETWORKS["undirected"], "edges", [0], constraints="b2degrees")
 
 

@@ -114,7 +114,9 @@ class Catalogue:
         if name in ("idegree", "odegree", "reciprocity") and not net.directed:
             raise InputError(f"{name} needs a directed network. Leave it out.")
         if name in ("esp", "transitivity") and net.modes is not None:
-            raise InputError(f"A two-mode network has no triangles for {name}. Use 'dsp' or 'clustering'.")
+            raise InputError(
+                f"A two-mode network has no triangles for {name}. Use 'dsp' or 'clustering'."
+            )
         if name in _TWO_MODE and net.modes is None:
             raise InputError(f"{name} needs a two-mode network. Use degree, dsp or transitivity.")
         match name:

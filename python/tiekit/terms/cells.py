@@ -41,7 +41,8 @@ def mixing(
         raise InputError("b1levels and b2levels are for two-mode networks. Use levels.")
     if net.modes is not None and kept[0] is not None:
         raise InputError("Each mode has levels of its own. Use b1levels and b2levels.")
-    axes, code = [], np.full(net.n, -1)
+    axes: list[list[str]] = []
+    code = np.full(net.n, -1)
     for mode, levels in [(None, kept[0])] if net.modes is None else enumerate(kept[1:]):
         groups = factor(net, attr, missing, mode=mode)
         chosen = groups.pick(levels)

@@ -86,7 +86,9 @@ class DegreesOf:
             f"{self.letter}deg{start}{'+' if end == math.inf else f'to{end:.0f}'}"
             for start, end in zip(low, high, strict=True)
         ]
-        return self.columns(names, lambda d: ((d[:, None] >= low) & (d[:, None] < high)) * 1.0)
+        return self.columns(
+            names, lambda d: ((d[:, None] >= low) & (d[:, None] < high)).astype(float)
+        )
 
     def weighted(self, decay: float | None, fixed: bool) -> Columns:
         name, net = f"gw{self.letter}degree", self.net
