@@ -188,7 +188,7 @@ class Fit(Assessable):
 
     @property
     def llf_is_relative(self) -> bool:
-        """Under constraints on degrees or the number of ties, `llf` is measured from the model with
+        """With fixed edges or degrees, or uneven bounds, `llf` is measured from the model with
         all coefficients zero. It then compares only with fits under the same constraints."""
         return self._log_likelihood().is_relative
 

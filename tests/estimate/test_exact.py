@@ -69,15 +69,22 @@ def test_reported_errors_match_the_spread_over_seeds():
     ("constraints", "formula", "allowed"),
     [
         ("bd(maxout=3)", "edges + triangle", SIX.out_degrees.max(axis=1) <= 3),
+        (
+            "bd(minout=1, maxout=4)",
+            "edges + triangle",
+            (abs(SIX.out_degrees - 2.5) < 2).all(axis=1),
+        ),
         ("edges", "nodecov('x') + triangle", SIX.out_degrees.sum(axis=1) == 14),
     ],
 )
-def test_constraints_give_a_relative_likelihood(constraints, formula, allowed):
+def test_constraints(constraints, formula, allowed):
     net, graphs = network(SIX, KITE), SIX.where(allowed)
     exact = graphs.fit(formula, net)
     fit = tk.ergm(net, formula, constraints=constraints, precision=0.02, seed=1)
-    assert fit.llf_is_relative
-    assert_matches(fit, exact.params, exact.bse, exact.llf + math.log(len(graphs)))
+    assert fit.llf_is_relative == (constraints == "edges")
+    assert_matches(
+        fit, exact.params, exact.bse, exact.llf + fit.llf_is_relative * math.log(len(graphs))
+    )
 
 
 def test_offsets_and_the_reference_measure():
@@ -128,19 +135,20 @@ def test_unobserved_dyads_are_integrated_over():
 
 
 def test_a_decay_is_estimated():
-    net = network(SIX, [(0, 1), (0, 2), (0, 3), (0, 4), (1, 2), (1, 3), (1, 4)])
+    net = network(SIX, KITE)
     counts, repeats = np.unique(SIX.statistics("edges + degree(1:5)"), axis=0, return_counts=True)
     observed = tk.statistics(net, "edges + degree(1:5)").to_numpy()
 
     def loglik(coef):
         weights = np.exp(coef[1]) * (1 - (1 - np.exp(-coef[1])) ** np.arange(1, 6))
-        natural = np.append(coef[0], -1.5 * weights)
+        natural = np.append(coef[0], 2 * weights)
         return observed @ natural - logsumexp(counts @ natural, b=repeats)
 
-    params, _, llf = maximum(loglik, [1, 1])
+    params, _, llf = maximum(loglik, [0, 0.5])
     formula = "edges + offset(gwdegree(0.5), 1)"
-    fit = tk.ergm(net, formula, offset_coef=[-1.5], precision=0.01, seed=1)
-    assert fit.params.iloc[[0, 2]].to_numpy() == pytest.approx(params, abs=0.05 * fit.bse.max())
+    with pytest.warns(tk.TiekitWarning, match="hardly identify"):
+        fit = tk.ergm(net, formula, offset_coef=[2], precision=0.01, seed=1)
+    assert (abs(fit.params.iloc[[0, 2]] - params) / fit.bse.iloc[[0, 2]]).max() < 0.04
     assert fit.llf == pytest.approx(llf, abs=0.17)
 
 

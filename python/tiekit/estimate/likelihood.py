@@ -17,6 +17,7 @@ from tiekit.estimate.problem import Problem
 from tiekit.estimate.pseudo import independence_fit
 from tiekit.estimate.result import Estimate
 from tiekit.estimate.support import observed_rows
+from tiekit.model.bounds import degree_bounds, has_even_bounds, with_bounds_as_statistic
 from tiekit.model.limits import limited
 from tiekit.running import Runner, child_seed
 from tiekit.sample.autocorrelation import autocorrelation_time
@@ -39,13 +40,6 @@ class Likelihood:
     is_relative: bool = False
 
 
-def is_relative(estimate: Estimate) -> bool:
-    return not all(
-        block.within(block.space, np.zeros(block.size)).has_free_toggles
-        for block in estimate.blocks
-    )
-
-
 def log_likelihood(estimate: Estimate, seed: int, runner: Runner) -> Likelihood:
     problem = Problem.of(estimate)
     runner.stage("Log-likelihood", unit="proposal")
@@ -53,7 +47,8 @@ def log_likelihood(estimate: Estimate, seed: int, runner: Runner) -> Likelihood:
     if all(block.is_independent(estimate.coef) for block in problem.blocks):
         linear = np.where(problem.dependent, 0.0, problem.model.linear(estimate.coef))
         return Likelihood(evaluate(sources, linear, problem.free).loglik, 0.0)
-    columns, relative = survey(sources, len(estimate.coef)), is_relative(estimate)
+    columns = survey(sources, len(estimate.coef))
+    relative = any(block.space.conserved or not has_even_bounds(block) for block in problem.blocks)
     # The path must start outside the walls, and a relative one also outside the cells found empty.
     steep = np.isinf(estimate.coef) & (problem.dependent | relative & ~problem.model.offsets)
     end = np.where(steep, np.copysign(_STEEP, estimate.coef) / columns.unit, estimate.coef)
@@ -65,6 +60,11 @@ def log_likelihood(estimate: Estimate, seed: int, runner: Runner) -> Likelihood:
         point = independence_fit(problem, sources, columns)
         start, known = point.coef, point.loglik
     start = np.where(problem.decays | np.isinf(end), end, start)
+    if not relative and any(map(degree_bounds, problem.blocks)):
+        # Degree bounds too are walls that rise along the way.
+        blocks = list(map(with_bounds_as_statistic, problem.blocks))
+        start, end = np.append(start, 0), np.append(end, -_STEEP)
+        problem = Problem(blocks, end, np.append(problem.free, False))
     path = _Path(replace(problem, coef=end), start, seed, runner, unlimited=relative)
     try:
         value, error = path.integrate(_ERROR_IF_TINY if columns.ties <= _TINY else _ERROR)
