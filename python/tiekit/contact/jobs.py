@@ -1,7 +1,11 @@
 """Cutting many replications into batches, and running them here or on an executor."""
 
+import ctypes
+import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from queue import Empty, SimpleQueue
@@ -51,7 +55,27 @@ def _on_worker(batch: Batch, threads: int) -> pd.DataFrame:
             f"A worker has tiekit {_core.__version__}, but the caller has {batch.version}. "
             "Install the same release on both."
         )
-    return batch.rows(Runner(threads))
+    with _keeping_freed_memory():
+        return batch.rows(Runner(threads))
+
+
+@contextmanager
+def _keeping_freed_memory() -> Iterator[None]:
+    """Dask starts workers with glibc set to hand back memory at once. Every replication would then
+    fault its pages in afresh, so that setting is lifted for the length of a batch."""
+    eager = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
+    mallopt = sys.platform == "linux" and getattr(ctypes.CDLL(None), "mallopt", None)
+    if not (mallopt and eager.isdecimal()):
+        yield
+        return
+    trim, mmap = -1, -3
+    mallopt(trim, 2**26)
+    mallopt(mmap, 2**25)
+    try:
+        yield
+    finally:
+        mallopt(trim, min(int(eager), 2**30))
+        mallopt(mmap, 2**17)
 
 
 @dataclass(frozen=True)
@@ -137,7 +161,7 @@ class Job:
             events = _BATCH_EVENTS * runner.threads
             if pool:
                 # A short job still needs enough batches to keep every worker busy to its end.
-                events = max(min(events, total / 128), events / 50)
+                events = max(min(events, total / 64), events / 10)
             elif not often:
                 events += 2 * total
             events = max(events, total / _MOST_BATCHES)
