@@ -31,7 +31,7 @@ def on_second_part(monkeypatch, action):
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(jobs, "_BATCH_EVENTS", 2e6)
+    monkeypatch.setattr(jobs, "_BATCH_EVENTS", 4e5)
 
 
 def test_threads_give_the_same_rows_and_each_task_takes_one():
