@@ -12,8 +12,9 @@ from tiekit.running import Runner, child_seed
 from tiekit.sample.chains import Chains, Outgrown, Sample
 
 REMEDY = (
-    "Replace triangle and star counts with gwesp and gwdegree, lower a fixed decay, or add the "
-    "attributes that explain the clustering. A longer run cannot help."
+    "Replace triangle and star counts with gwesp and gwdegree (two-mode: gwb1dsp and gwb1degree, "
+    "or their b2 forms), lower a fixed decay, or add the attributes that explain the clustering. "
+    "A longer run cannot help."
 )
 # A network is extreme if it has this many times more or fewer ties, or untied dyads, than the data.
 _FACTOR = 4

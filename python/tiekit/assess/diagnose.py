@@ -57,6 +57,10 @@ _REMEDIES = {
     "odegree": "gwodegree, nodeofactor or a constraint on out-degrees",
     "reciprocity": "mutual",
     "transitivity": "gwesp",
+    "b1degree": "gwb1degree, b1degree(0) or b1factor",
+    "b2degree": "gwb2degree, b2degree(0) or b2factor",
+    "b1dsp": "gwb1dsp or b1nodematch",
+    "b2dsp": "gwb2dsp or b2nodematch",
 }
 
 

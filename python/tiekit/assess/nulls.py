@@ -9,11 +9,23 @@ from tiekit.assess.intervals import checked_level, critical_value
 from tiekit.assess.networks import simulated
 from tiekit.data import Network
 from tiekit.estimate.problem import observed_part
-from tiekit.model.constraints import Constraints, as_constraints, degrees, edges
+from tiekit.model.constraints import (
+    Constraints,
+    as_constraints,
+    b1degrees,
+    b2degrees,
+    degrees,
+    edges,
+)
 from tiekit.model.model import Model, require_binary
 from tiekit.running import Runner, Seed, root_seed
 
-_NULLS = {"degree": (degrees, "degree at every node"), "density": (edges, "number of ties")}
+_NULLS = {
+    "degree": (degrees, "degree at every node"),
+    "density": (edges, "number of ties"),
+    "b1degree": (b1degrees, "degrees in the first mode"),
+    "b2degree": (b2degrees, "degrees in the second mode"),
+}
 
 
 def null_test(
@@ -35,7 +47,7 @@ def null_test(
         statistic: Anything that `Fit.gof` takes: a name such as "transitivity", a formula, a
             function of a Network, or a list or dict of them.
         null: What the random networks keep: "degree", each node's degrees, or "density", the
-            number of ties.
+            number of ties; in a two-mode network also "b1degree" or "b2degree", one mode's.
         constraints: What else they keep.
 
     Returns:

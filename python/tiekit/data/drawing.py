@@ -38,7 +38,7 @@ def draw(
     ax = plotting.axes(ax, size=(6.4, 5.4))
     area = float(np.clip(5000 / max(net.n, 1), 2, 90))
     _draw_ties(ax, net, points, area)
-    _draw_nodes(ax, points, shades, area)
+    _draw_nodes(ax, points, shades, area, net.modes)
     if net.n <= _MOST_LABELS if labels is None else labels:
         for name, point in zip(net.ids, points, strict=True):
             ax.annotate(
@@ -92,24 +92,33 @@ def _draw_ties(ax: "Axes", net: "Network", points: Floats, area: float) -> None:
         ax.add_artist(arrow).set_in_layout(False)
 
 
-def _draw_nodes(ax: "Axes", points: Floats, shades: pd.Series | None, area: float) -> None:
-    def scatter(some: Floats, **look: Any) -> Any:
-        x, y = some.T
-        return ax.scatter(x, y, area, edgecolors="white", linewidths=area / 150, zorder=2, **look)
+def _draw_nodes(
+    ax: "Axes", points: Floats, shades: pd.Series | None, area: float, modes: Any
+) -> None:
+    """Shapes tell the modes apart if there are two, and otherwise the levels."""
+    from matplotlib.markers import MarkerStyle
+
+    def scatter(some: Any, **look: Any) -> Any:
+        x, y = points[some].T
+        dots = ax.scatter(x, y, area, edgecolors="white", linewidths=area / 150, zorder=2, **look)
+        if modes is not None:
+            shapes = [s.get_path().transformed(s.get_transform()) for s in map(MarkerStyle, "os")]
+            dots.set_paths([shapes[mode] for mode in modes[some]])
+        return dots
 
     if shades is None:
-        scatter(points, color=plotting.BLUE)
+        scatter(slice(None), color=plotting.BLUE)
         return
     title = plotting.literal(shades.name)
     codes, levels = pd.factorize(shades, sort=True)
-    entries = []
+    entries, most = [], _MOST_LEVELS if modes is None else len(plotting.PALETTE)
     if shades.dtype.kind in "iuf" and len(levels) > len(plotting.PALETTE):
         known = codes >= 0
-        dots = scatter(points[known], c=shades[known].to_numpy(float))
+        dots = scatter(known, c=shades[known].to_numpy(float))
         ax.figure.colorbar(dots, ax=ax, label=title, shrink=0.6)
-    elif len(levels) > _MOST_LEVELS:
+    elif len(levels) > most:
         raise InputError(
-            f"{shades.name!r} has {len(levels):,} levels, and a plot can tell {_MOST_LEVELS} "
+            f"{shades.name!r} has {len(levels):,} levels, and a plot can tell {most} "
             "apart. Colour by another attribute, or merge levels."
         )
     else:
@@ -117,9 +126,9 @@ def _draw_nodes(ax: "Axes", points: Floats, shades: pd.Series | None, area: floa
             look = plotting.series_style(code)
             look["marker"] = plotting.series_style(code + code // len(plotting.PALETTE))["marker"]
             label = plotting.literal(level)
-            entries.append(scatter(points[codes == code], label=label, **look))
+            entries.append(scatter(codes == code, label=label, **look))
     if (codes < 0).any():
-        entries.append(scatter(points[codes < 0], color="0.8", label="(missing)"))
+        entries.append(scatter(codes < 0, color="0.8", label="(missing)"))
     if entries:
         ax.legend(
             handles=entries,

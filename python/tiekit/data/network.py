@@ -255,8 +255,15 @@ class Network:
         return table if self.values is None else table.assign(value=self.values.copy())
 
     def pair_table(self, pairs: Pairs) -> pd.DataFrame:
-        """Pairs of positions, such as `net.missing`, as a table of source and target ids."""
+        """Pairs of positions, such as `net.missing`, as a table of source and target ids.
+
+        In a two-mode network, sources are of the first mode.
+        """
         ids = self._nodes.ids
+        if self.modes is not None:
+            pairs = np.where(
+                self.modes[pairs[:, :1]] > self.modes[pairs[:, 1:]], pairs[:, ::-1], pairs
+            )
         return pd.DataFrame({"source": ids.take(pairs[:, 0]), "target": ids.take(pairs[:, 1])})
 
     def positions(self, ids: Any, what: str = "the list of nodes") -> Ints:

@@ -22,9 +22,12 @@ _SEGMENTS = 60
 def degenerate(problem: Problem, evidence: str, trace: Trace | None = None) -> DegeneracyError:
     names = np.array(problem.model.names)[problem.dependent & ~problem.decays]
     is_curved = bool((problem.free & problem.decays).any())
+    counts, tamer = "triangle, ttriple, kstar", "gwesp and gwdegree"
+    if problem.model.net.modes is not None:
+        counts, tamer = "cycle(4), stars", "gwb1dsp, gwb2dsp, gwb1degree and gwb2degree"
     return DegeneracyError(
         f"The model is degenerate: {evidence} The terms that can cause this are {listing(names)}. "
-        "Replace triangle, ttriple, kstar and similar counts by gwesp and gwdegree with a small "
+        f"Replace {counts} and similar counts by {tamer} with a small "
         "fixed decay, lower a decay, or add attributes that explain the clustering."
         + " Estimating a decay can lead there too: try fixed=TRUE."
         * is_curved,
