@@ -59,7 +59,10 @@ class Pool:
 
     @cached_property
     def net(self) -> Network:
-        """A node for each node in each transition."""
+        """A node for each node in each transition, or in one if they are all alike."""
+        first, *others = (source._nodes for source in self.sources)
+        if all(map(first.equals, others)):
+            return Network._empty(first, self.sources[0].directed)
         table = pd.concat([source.nodes for source in self.sources], ignore_index=True)
         nodes = NodeSet(table.index, table, self.sources[0].bipartite)
         return Network._empty(nodes, self.sources[0].directed)

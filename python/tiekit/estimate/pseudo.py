@@ -13,7 +13,7 @@ from tiekit.estimate.logistic import Columns, Point, Source, Unbounded, evaluate
 from tiekit.estimate.problem import Problem, observed_part, unobserved_part
 from tiekit.estimate.result import Estimate
 from tiekit.estimate.support import unbounded
-from tiekit.model.design import Design, Rows
+from tiekit.model.design import Design, Rows, rows_for
 from tiekit.model.model import Model
 from tiekit.model.space import Space
 from tiekit.running import Runner, child_seed
@@ -58,7 +58,7 @@ def _toggles(block: Model, coef: Floats, ties: Pairs, runner: Runner) -> list[It
     """Rows for the dyads of an observed part that could change on their own."""
     coef, space = np.where(block.decays, coef, 1.0), block.space
     if block.has_free_toggles:
-        return [Design(block, coef, runner, ties)]
+        return [rows_for(block, coef, runner, ties)]
     out, into = (np.bincount(ends, minlength=block.net.n) for ends in ties.T)
     degrees = {"tail": out, "head": into} if space.directed else {"both": out + into}
 

@@ -9,7 +9,7 @@ from tiekit.arrays import Floats
 from tiekit.errors import DataSupportError, listing
 from tiekit.estimate.logistic import Columns, Source, survey
 from tiekit.estimate.problem import Problem, observed_part
-from tiekit.model.design import Design
+from tiekit.model.design import rows_for
 from tiekit.model.limits import dependent_bounds, limited
 from tiekit.model.model import Model
 from tiekit.running import Runner
@@ -19,7 +19,7 @@ def observed_rows(problem: Problem, runner: Runner) -> list[Source]:
     """The change statistics of every observed free dyad."""
     coef = np.where(problem.decays, problem.coef, 1.0)
     return [
-        Source(Design(observed_part(block), coef, runner), block.tie_weight)
+        Source(rows_for(observed_part(block), coef, runner), block.tie_weight)
         for block in problem.blocks
     ]
 

@@ -1,9 +1,10 @@
 """The change statistics of every free dyad, with alike dyads counted rather than listed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 # A design larger than this is made again for each pass over it.
 _MOST_BYTES_KEPT = 2**30
 _PARTS_PER_BATCH = 4
+_FEW_BYTES = 2**18
+_REMEMBERED: "WeakKeyDictionary[Model, list[Rows]]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,3 +97,16 @@ class Design:
         """One row for each pair of positions, free or not."""
         pairs = np.asarray(pairs, dtype=np.uint32).reshape(-1, 2)
         return self._rows(*self._core.rows_of(pairs, self._runner))
+
+
+def rows_for(
+    model: "Model", coef: Floats, runner: Runner, ties: Pairs | None = None
+) -> Iterable[Rows]:
+    """A Design's rows. The model remembers those of its own network if they are few."""
+    is_own = (ties is None or ties is model.net.ties) and not model.is_curved
+    if is_own and model in _REMEMBERED:
+        return _REMEMBERED[model]
+    design = Design(model, coef, runner, ties)
+    if is_own and design._core.parts == 1 and (rows := next(iter(design))).nbytes < _FEW_BYTES:
+        return _REMEMBERED.setdefault(model, [rows])
+    return design

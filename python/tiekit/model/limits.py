@@ -116,9 +116,9 @@ def _without_cancelled(
     net = model.net
     if net.n > _MOST_NODES_LISTED:
         return kernels
-    cells = np.ones((net.n, net.n), bool)
-    pairs = np.argwhere(~np.eye(net.n, dtype=bool) if net.directed else np.triu(cells, 1))
-    pairs = pairs[Space(net.directed, kernels).frozen(pairs)].astype(np.uint32)
+    cells = ~np.eye(net.n, dtype=bool)
+    pairs = np.argwhere(cells if net.directed else np.triu(cells)).astype(np.uint32)
+    pairs = pairs[Space(net.directed, kernels).frozen(pairs)]
     changes = Model(net, [term]).change_statistics(pairs)
     return [listed(pairs[changes[:, signs != 0].any(axis=1)])]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tiekit import checks
-from tiekit.arrays import Floats
+from tiekit.arrays import Flags, Floats
 from tiekit.assess import predict
 from tiekit.assess.comparison import Comparison
 from tiekit.assess.degeneracy import require_bounded
@@ -18,6 +18,7 @@ from tiekit.assess.predict import Explanation, Predictions
 from tiekit.data import Network, Panel
 from tiekit.data.panel_transitions import Transition
 from tiekit.errors import InputError, warn
+from tiekit.estimate.algebra import covariance
 from tiekit.fit import Fit
 from tiekit.model.coefficients import Values
 from tiekit.model.constraints import Constraints
@@ -115,9 +116,18 @@ class TemporalFit(Fit):
         if self._replicates is None:
             raise InputError("This fit has no bootstrap. Refit with method='mple', bootstrap=1000.")
         table = pd.DataFrame(self._replicates, columns=self.params.index)
-        estimated = np.diag(self.estimate.covariance) > 0
-        table.loc[~np.isfinite(self._replicates[:, estimated]).all(axis=1)] = np.nan
+        table.loc[~np.isfinite(self._replicates[:, self._estimated]).all(axis=1)] = np.nan
         return table.rename_axis("draw")
+
+    @property
+    def _estimated(self) -> Flags:
+        return np.diag(self.estimate.covariance) > 0
+
+    def _identified(self) -> Floats:
+        """The complete draws of the estimated coefficients; NaN if there are too few."""
+        draws = cast(Floats, self._replicates)[:, self._estimated]
+        complete = np.isfinite(draws).all(axis=1)
+        return draws[complete] if complete.sum() > 1 else np.full_like(draws, np.nan)
 
     def _bootstrap(self, draws: int, runner: Runner) -> None:
         from tiekit.temporal.bootstrap import caveats, replicates
@@ -126,9 +136,8 @@ class TemporalFit(Fit):
         self._replicates = replicates(
             self.estimate, count, draws, child_seed(self._seed, 3), runner
         )
-        estimated = np.diag(naive) > 0
         self._covariance = naive.copy()
-        self._covariance[np.ix_(estimated, estimated)] = self.replicates.loc[:, estimated].cov()
+        self._covariance[np.ix_(self._estimated, self._estimated)] = covariance(self._identified())
         for note in caveats(self._replicates, self.estimate, count):
             self.estimate.notes.append(note)
             warn(note)
@@ -136,17 +145,19 @@ class TemporalFit(Fit):
     def _table(self, errors: "pd.Series[float]", alpha: float = 0.05) -> pd.DataFrame:
         table = super()._table(errors, alpha)
         if self._replicates is not None:
-            estimated = (errors > 0).to_numpy()
-            limits = self.replicates.loc[:, estimated].quantile([alpha / 2, 1 - alpha / 2])
-            table.loc[estimated, ["lower", "upper"]] = limits.to_numpy().T
+            limits = np.quantile(self._identified(), [alpha / 2, 1 - alpha / 2], axis=0)
+            for name, limit in zip(("lower", "upper"), limits, strict=True):
+                column = table[name].to_numpy(copy=True)
+                column[self._estimated] = limit
+                table[name] = column
         return table
 
     def _error_notes(self) -> list[str]:
         if self._replicates is None:
             return super()._error_notes()
         return [
-            f"Standard errors and percentile intervals are from {len(self._replicates):,} bootstrap "
-            "resamples of the transitions."
+            f"Standard errors and percentile intervals are from {len(self._replicates):,} "
+            "bootstrap resamples of the transitions."
         ]
 
     def _further_tables(self) -> dict[str, pd.DataFrame]:

@@ -54,7 +54,7 @@ def _group(call: Call) -> _Group:
         if not calls:
             raise InputError(f"{_name(call)} has no terms. Write {_name(call)}(~edges), say.")
         return _Group(_name(call), calls)
-    inner = call.arguments["term"].calls if _name(call) == "offset" else ()
+    inner: list[Call] = list(call.arguments["term"].calls) if _name(call) == "offset" else []
     if len(inner) == 1 and _name(inner[0]) in OPERATORS:
         return replace(_group(inner[0]), given=call.arguments.get("which", True))
     return _Group(None, (call,))
