@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from tiekit.arrays import Codes, Floats, Ints, Pairs
 from tiekit.contact.engine import Plan
 from tiekit.contact.process import Process
+from tiekit.model.references import Counts
 from tiekit.model.space import Space
 from tiekit.model.tally import Weights
 from tiekit.running import Runner
+from tiekit.terms.counts import Coupling, Form
 from tiekit.terms.kernels import Census, Dyadic
 
 _Tallies: TypeAlias = tuple[Floats, list[Floats]]
@@ -60,6 +62,42 @@ class Chains:
         interval: int,
         keep_ties: bool,
         monitor: Model | None,
+        only_free: bool,
+        runner: Runner,
+    ) -> _Records: ...
+
+class ValuedModel:
+    def __new__(
+        cls,
+        pattern: Model,
+        forms: list[Form],
+        columns: list[int],
+        couplings: list[tuple[Coupling, int]],
+        counts: Counts,
+    ) -> ValuedModel: ...
+    def shapes(self, counts: list[int]) -> Floats: ...
+    def measure(self, graphs: list[Pairs], runner: Runner) -> _Tallies: ...
+    def moments(
+        self, slopes: Floats, most: int, context: tuple[Pairs, Pairs, Floats] | None, runner: Runner
+    ) -> Floats: ...
+
+class ValuedChains:
+    def __new__(
+        cls, model: ValuedModel, graph: Pairs, seed: int, runner: Runner
+    ) -> ValuedChains: ...
+    def __len__(self) -> int: ...
+    @property
+    def free_ties(self) -> int: ...
+    def branch(self, count: int, seed: int, runner: Runner) -> ValuedChains: ...
+    def sample(
+        self,
+        weights: Weights,
+        most_ties: int,
+        tune: bool,
+        draws: int,
+        interval: int,
+        keep_ties: bool,
+        monitor: ValuedModel | None,
         only_free: bool,
         runner: Runner,
     ) -> _Records: ...

@@ -83,7 +83,7 @@ def _fit(parser: argparse.ArgumentParser) -> _Action:
         add(f"--{name}", help=text)
     add("--method", choices=("mle", "mple"), default="mle")
     add("--constraints", help='such as "bd(maxout=5)"')
-    add("--reference", help='such as "sparse"')
+    add("--reference", help='such as "sparse", or with --value "Poisson"')
     add(
         "--offset-coef",
         metavar="A,B",

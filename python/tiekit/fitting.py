@@ -9,7 +9,7 @@ import numpy as np
 from tiekit import archive
 from tiekit.assess.diagnose import diagnosing_failure
 from tiekit.data import Network
-from tiekit.errors import TiekitWarning
+from tiekit.errors import InputError, TiekitWarning
 from tiekit.files import PathLike
 from tiekit.fit import Fit
 from tiekit.model.coefficients import Values, aligned
@@ -80,12 +80,22 @@ def ergm(
             child_seed(seed, 0),
             runner,
         )
-    return Fit(specification, found, seed, threads, progress)
+    return _fit_class(specification)(specification, found, seed, threads, progress)
+
+
+def _fit_class(specification: Specification, usual: type[Fit] = Fit) -> type[Fit]:
+    if usual is Fit and specification.reference.counts(specification.net):
+        from tiekit.valued.fit import ValuedFit
+
+        return ValuedFit
+    return usual
 
 
 def _without_data(model: Model) -> Network:
     """The network with no ties but those that the constraints may rest on."""
     net, space = model.net, model.space
+    if net.values is not None:
+        raise InputError("A model of counts cannot be fitted to target_stats. Fit it to a network.")
     if space.conserved or space.min_out is not None or space.min_in is not None:
         return net.with_ties(net.ties)
     return net.with_ties(net.ties[space.frozen(net.ties)])
@@ -97,9 +107,8 @@ def load(path: PathLike) -> Fit:
     data = {name.removeprefix("data/"): t for name, t in tables.items() if name.startswith("data/")}
     try:
         with warnings.catch_warnings(action="ignore", category=TiekitWarning):  # given when fitted
-            specification, fit = _KINDS[header["kind"]]
-            return fit.restored(
-                specification.restored(header["specification"], data), header, tables
-            )
+            kind, usual = _KINDS[header["kind"]]
+            specification = kind.restored(header["specification"], data)
+            return _fit_class(specification, usual).restored(specification, header, tables)
     except archive.DAMAGE as error:
         raise archive.damaged(path, error) from error

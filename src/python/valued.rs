@@ -178,9 +178,17 @@ struct Record {
     tie_count: i64,
 }
 
-fn record(chain: &Chain, keep: bool, monitor: Option<&Model>, control: &Control) -> Result<Record> {
+fn record(
+    chain: &Chain,
+    keep: bool,
+    monitor: Option<&Model>,
+    only_free: bool,
+    control: &Control,
+) -> Result<Record> {
     let wanted = keep || monitor.is_some();
-    let mut ties: Vec<Tie> = if wanted { chain.state.ties().collect() } else { Vec::new() };
+    let frozen = if only_free { chain.state.counts.len() - chain.free_ties() } else { 0 };
+    let mut ties: Vec<Tie> =
+        if wanted { chain.state.ties().skip(frozen).collect() } else { Vec::new() };
     let monitored = monitor.map(|model| State::new(model, &ties, control)).transpose()?;
     ties.truncate(if keep { ties.len() } else { 0 });
     ties.sort_unstable();
@@ -239,6 +247,7 @@ impl ValuedChains {
         interval: u64,
         keep_ties: bool,
         monitor: Option<PyRef<'py, ValuedModel>>,
+        only_free: bool,
         runner: Runner<'py>,
     ) -> PyResult<Records<'py>> {
         let (model, weights) = (&*self.model, tallies::dyadic_weights(&weights.dyadic));
@@ -250,7 +259,7 @@ impl ValuedChains {
                 }
                 let draw = |_| {
                     chain.advance(model, &weights, interval, most_ties, control)?;
-                    record(chain, keep_ties, monitor, control)
+                    record(chain, keep_ties, monitor, only_free, control)
                 };
                 (0..draws).map(draw).collect()
             };

@@ -99,10 +99,13 @@ impl Chain {
         }
         for layer in &mut ceiling.layers {
             let cells = layer.classes.cells().zip(&mut layer.ceilings);
-            for (cell, level) in cells.filter(|(_, level)| level.is_finite()) {
+            for ([tails, heads], level) in cells.filter(|(_, level)| level.is_finite()) {
+                // The guide needs an undirected cell and its mirror image to be alike.
+                let cell = self.state.graph.dyad(tails, heads);
                 let members = cell.map(|class| layer.classes.members(class));
-                let mut levels = [0; 3].map(|_| {
-                    let [a, b] = members.map(|nodes| nodes[self.rng.below(nodes.len())]);
+                let mut levels = [[0, 5], [2, 4], [3, 1]].map(|sixths| {
+                    let [a, b] =
+                        [0, 1].map(|end| members[end][members[end].len() * sixths[end] / 6]);
                     log_chance(self.state.graph.dyad(a, b))
                 });
                 levels.sort_by(f64::total_cmp);

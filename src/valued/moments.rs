@@ -8,6 +8,8 @@ use crate::graph::Pair;
 const DEPTH: f64 = 42.0;
 /// A smooth bell is summed to rounding error from this many evenly spaced counts.
 const POINTS_PER_BELL: u32 = 96;
+/// A law spread over more counts than this gives NaN.
+const MOST_TERMS: u32 = 1 << 24;
 
 /// Sums over one dyad's counts, up to `most`. The features are the forms, then the couplings.
 pub struct Moments<'a> {
@@ -55,7 +57,9 @@ impl<'a> Moments<'a> {
         let top = if has_zero { self.envelope.top.max(0.0) } else { self.envelope.top };
         let term = |count| (count, libm::exp(weigh(count) - top));
         self.terms.clear();
-        if is_bell {
+        if !is_bell && width > MOST_TERMS {
+            self.terms.push((most, f64::NAN));
+        } else if is_bell {
             let stride = (width / POINTS_PER_BELL).max(1);
             let spaced = (start..end).step_by(stride as usize).map(term);
             self.terms.extend(spaced.map(|(count, weight)| (count, weight * f64::from(stride))));

@@ -38,6 +38,7 @@ FAMILIES = {
         "Two-mode networks",
         "w and `fixed` are as for degrees. See [Two-mode networks](two-mode.md).",
     ),
+    "valued": ("Counts", "For these and for `form`, see [Valued networks](valued.md)."),
     "formula": ("Operators", ""),
     "temporal": (
         "Temporal terms and operators",

@@ -14,6 +14,7 @@ from tiekit.sample.chains import Chains, Outgrown, Sample
 REMEDY = (
     "Replace triangle and star counts with gwesp and gwdegree (two-mode: gwb1dsp and gwb1degree, "
     "or their b2 forms), lower a fixed decay, or add the attributes that explain the clustering. "
+    "For counts, prefer the min and max forms. "
     "A longer run cannot help."
 )
 # A network is extreme if it has this many times more or fewer ties, or untied dyads, than the data.

@@ -66,7 +66,7 @@ class _Estimand:
     second: Configuration | None = None
 
 
-def _reported(model: Model) -> list[int]:
+def reported_columns(model: Model) -> list[int]:
     """Every coefficient but intercepts, decays and offsets."""
     shown = ~model.decays & ~model.offsets
     for term, place in model.placed():
@@ -76,7 +76,7 @@ def _reported(model: Model) -> list[int]:
 
 
 def _estimands(model: Model, kind: str, population: Population) -> dict[str, _Estimand]:
-    found, reported = {}, set(_reported(model))
+    found, reported = {}, set(reported_columns(model))
     undecided = np.isin(range(model.size), list(reported)) & (model.dependent | ~counts(model))
     indicators = population.indicators(undecided & (kind != "derivative"))
     for term, place in model.placed():
@@ -134,7 +134,7 @@ def effects(
                 row[settings.index(setting)] = sign
     averages, signs = population.average(settings), signs[:, : len(settings)]
     effect, se = signs @ averages.means, standard_errors(signs @ averages.gradients, covariance)
-    infinite = np.isinf(estimate.coef[_reported(model)])
+    infinite = np.isinf(estimate.coef[reported_columns(model)])
     effect[infinite & np.array([e.second is None for e in estimands.values()], bool)] = np.nan
     se[infinite] = np.nan
     table = pd.DataFrame(
@@ -147,7 +147,7 @@ def effects(
 
 def _odds_ratios(estimate: Estimate, covariance: Floats, level: float) -> Effects:
     model = estimate.blocks[0]
-    chosen = _reported(model)
+    chosen = reported_columns(model)
     changes, words = np.ones(model.size), np.full(model.size, "odds ratio: per unit", dtype=object)
     for term, place in model.placed():
         if term.contrast:

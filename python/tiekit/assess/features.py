@@ -13,7 +13,7 @@ from tiekit import _core, checks
 from tiekit.arrays import Flags, Floats
 from tiekit.data import Network
 from tiekit.errors import InputError
-from tiekit.model.model import Model
+from tiekit.model.model import Model, measuring
 from tiekit.model.tally import Tally, widened
 from tiekit.running import Runner
 from tiekit.terms import Formula, as_formula, nodemix
@@ -30,7 +30,7 @@ _ALIASES = {"espartners": "esp", "dspartners": "dsp", "triads": "triadcensus"}
 _TWO_MODE = ("b1degree", "b2degree", "b1dsp", "b2dsp", "clustering")
 _NAMES = (
     *("degree", "idegree", "odegree", "esp", "dsp", "distance", "model", "triadcensus"),
-    *("reciprocity", "mixing", "centralization", "transitivity"),
+    *("reciprocity", "mixing", "centralization", "transitivity", "values", "strength"),
     *_TWO_MODE,
 )
 
@@ -66,7 +66,8 @@ class Catalogue:
     sources: int | None = None
 
     def defaults(self) -> list[str]:
-        return ["degree", "esp" if self.net.modes is None else "dsp", "distance"]
+        counts = [] if self.net.values is None else ["values", "strength"]
+        return [*counts, "degree", "esp" if self.net.modes is None else "dsp", "distance"]
 
     def features(self, statistics: Statistics) -> list[Feature]:
         if isinstance(statistics, Mapping):
@@ -120,6 +121,10 @@ class Catalogue:
         if name in _TWO_MODE and net.modes is None:
             raise InputError(f"{name} needs a two-mode network. Use degree, dsp or transitivity.")
         match name:
+            case "values" | "strength":
+                from tiekit.valued.features import count_features
+
+                return count_features(net, name)
             case "degree" | "dsp" if net.modes is not None:
                 return self._named(f"b1{name}") + self._named(f"b2{name}")
             case "b1degree" | "b2degree":
@@ -145,7 +150,8 @@ class Catalogue:
             case "model":
                 return [self._scores()]
             case "triadcensus":
-                return [self._formula(name, f"triadcensus(0:{15 if net.directed else 3})")]
+                ties = replace(self, net=net.binary())
+                return [ties._formula(name, f"triadcensus(0:{15 if net.directed else 3})")]
             case "reciprocity":
                 return [_share(name, "mutual + edges", 2)]
             case "transitivity" if net.directed:
@@ -172,7 +178,7 @@ class Catalogue:
         terms.columns(self.net)  # fails now rather than after the simulation
 
         def measure(block: Model, networks: list[Network], runner: Runner) -> pd.DataFrame:
-            model = Model(block.net, terms)
+            model = measuring(block.net.binary() if self.net.values is None else block.net, terms)
             return model.statistics(_tally(model, networks, runner))
 
         return Feature(name, measure)
@@ -219,7 +225,7 @@ def counts(model: Model) -> Flags:
 
 
 def _tally(model: Model, networks: list[Network], runner: Runner) -> Tally:
-    return model.measure([network.ties for network in networks], runner)
+    return model.measure([model.graph(network) for network in networks], runner)
 
 
 def _histograms(rows: Sequence[Any]) -> Floats:
@@ -243,14 +249,16 @@ def _degrees(name: str, label: str, mode: int | None = None) -> Feature:
 
 def _census(term: str, axes: tuple[str, str]) -> Feature:
     def measure(block: Model, networks: list[Network], runner: Runner) -> pd.DataFrame:
-        return pd.DataFrame(_tally(Model(block.net, f"{term}(0)"), networks, runner).censuses[0])
+        return pd.DataFrame(
+            _tally(Model(block.net.binary(), f"{term}(0)"), networks, runner).censuses[0]
+        )
 
     return Feature(term, measure, axes)
 
 
 def _share(name: str, part_and_whole: str, factor: int) -> Feature:
     def measure(block: Model, networks: list[Network], runner: Runner) -> pd.DataFrame:
-        model = Model(block.net, part_and_whole)
+        model = Model(block.net.binary(), part_and_whole)
         part, whole = model.scores(_tally(model, networks, runner)).T
         return pd.DataFrame({name: factor * part / np.where(whole > 0, whole, np.nan)})
 
@@ -285,7 +293,7 @@ def _centralization_by_mode(block: Model, networks: list[Network], runner: Runne
 
 def _closed_three_paths(block: Model, networks: list[Network], runner: Runner) -> pd.DataFrame:
     """The share of paths of three ties whose ends are tied; a four-cycle closes four."""
-    model = Model(block.net, "cycle(4)")
+    model = Model(block.net.binary(), "cycle(4)")
     cycles = model.scores(_tally(model, networks, runner))[:, 0]
     onward = ((_degree_of_each(net, "degree") - 1.0)[net.ties] for net in networks)
     paths = [ends.prod(axis=1).sum() or np.nan for ends in onward]

@@ -13,7 +13,7 @@ from tiekit.assess.comparison import Comparison
 from tiekit.assess.diagnose import Diagnosis
 from tiekit.assess.effects import Effects
 from tiekit.assess.features import Statistics
-from tiekit.assess.networks import simulated, starting_at
+from tiekit.assess.networks import simulated
 from tiekit.assess.predict import Explanation, Predictions
 from tiekit.errors import InputError
 from tiekit.estimate.result import Estimate
@@ -159,7 +159,7 @@ class Assessable:
             if self.specification.targets:
                 (block,) = estimate.blocks
                 (net,) = next(simulated(block, estimate.coef, 1, child_seed(root, 1, 0), runner))
-                estimate = replace(estimate, blocks=[starting_at(block, net)])
+                estimate = replace(estimate, blocks=[block.on(net)])
                 notes.append(f"{_NO_DATA}, so one drawn from the model stands in for it.")
             result: Effects = function(
                 estimate, self._effect_covariance(), seed=root, runner=runner, **options

@@ -25,12 +25,7 @@ def simulated(
         yield networks
         # The next batch carries on from this one, which is already at equilibrium.
         interval = batch.interval or None
-        model = starting_at(model, networks[-1])
-
-
-def starting_at(model: Model, net: Network) -> Model:
-    """The same model on one of its own draws."""
-    return Model(net, model.terms, model.space, model.tie_weight, model.walls)
+        model = model.on(networks[-1])
 
 
 def completed(

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +23,45 @@ class Source:
     batches: Iterable[Rows]
     intercept: float = 0.0
     weight: float = 1.0
+
+    def sums(self, width: int) -> tuple[Floats, float, float]:
+        """What `survey` adds up: six sums for each column, the dyads and the ties."""
+        sums, dyads, ties = np.zeros((6, width)), 0.0, 0.0
+        for rows in self.batches:
+            x, per_row = rows.x.data, np.diff(rows.x.indptr)
+            tied, untied = np.repeat(rows.tied, per_row), np.repeat(rows.untied, per_row)
+            total = tied + untied
+            parts = [
+                np.minimum(x, 0) * total,
+                np.maximum(x, 0) * total,
+                np.where(x > 0, tied, untied),
+                np.where(x > 0, untied, tied),
+                np.abs(x) * (tied + 1e-3 * (untied > 0)),
+                tied + 1e-3 * (untied > 0),
+            ]
+            sums += [self.weight * np.bincount(rows.x.indices, part, width) for part in parts]
+            ties += self.weight * rows.tied.sum()
+            dyads += self.weight * (rows.tied.sum() + rows.untied.sum())
+        return sums, dyads, ties
+
+    def derivatives(self, coef: Floats) -> tuple[float, Floats, Floats]:
+        """The log-likelihood, the score and the information."""
+        loglik, score, information = 0.0, np.zeros(len(coef)), np.zeros((len(coef),) * 2)
+        for rows in self.batches:
+            x = rows.dense if len(coef) <= _DENSE_COLUMNS else rows.x
+            log_odds = x @ coef + self.intercept
+            # Each probability comes from its own tail, which keeps 1 - p exact.
+            odds = np.exp(-np.abs(log_odds))
+            likelier = 1 / (1 + odds)
+            p = np.where(log_odds > 0, likelier, odds * likelier)
+            q = np.where(log_odds > 0, odds * likelier, likelier)
+            tied, untied = self.weight * rows.tied, self.weight * rows.untied
+            loglik += float(tied @ np.minimum(log_odds, 0) - untied @ np.maximum(log_odds, 0))
+            loglik -= float((tied + untied) @ np.log1p(odds))
+            score += (tied * q - untied * p) @ x
+            product = (x.T * ((tied + untied) * p * q)) @ x
+            information += product if isinstance(product, np.ndarray) else product.toarray()
+        return loglik, score, information
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,46 +96,18 @@ class Unbounded(Exception):
 
 
 def survey(sources: Iterable[Source], width: int) -> Columns:
-    sums = np.zeros((6, width))
-    dyads = ties = 0.0
-    for source in sources:
-        for rows in source.batches:
-            x, per_row = rows.x.data, np.diff(rows.x.indptr)
-            tied, untied = np.repeat(rows.tied, per_row), np.repeat(rows.untied, per_row)
-            total = tied + untied
-            parts = [
-                np.minimum(x, 0) * total,
-                np.maximum(x, 0) * total,
-                np.where(x > 0, tied, untied),
-                np.where(x > 0, untied, tied),
-                np.abs(x) * (tied + 1e-3 * (untied > 0)),
-                tied + 1e-3 * (untied > 0),
-            ]
-            sums += [source.weight * np.bincount(rows.x.indices, part, width) for part in parts]
-            ties += source.weight * rows.tied.sum()
-            dyads += source.weight * (rows.tied.sum() + rows.untied.sum())
+    sums, dyads, ties = _added(source.sums(width) for source in sources)
     unit = np.divide(sums[4], sums[5], out=np.ones(width), where=sums[5] > 0)
     return Columns(sums[0], sums[1], sums[2] > 0, sums[3] > 0, unit, dyads, ties)
 
 
 def evaluate(sources: Iterable[Source], coef: Floats, free: Flags) -> Point:
-    loglik, score, information = 0.0, np.zeros(len(coef)), np.zeros((len(coef),) * 2)
-    for source in sources:
-        for rows in source.batches:
-            x = rows.dense if len(coef) <= _DENSE_COLUMNS else rows.x
-            log_odds = x @ coef + source.intercept
-            # Each probability comes from its own tail, which keeps 1 - p exact.
-            odds = np.exp(-np.abs(log_odds))
-            likelier = 1 / (1 + odds)
-            p = np.where(log_odds > 0, likelier, odds * likelier)
-            q = np.where(log_odds > 0, odds * likelier, likelier)
-            tied, untied = source.weight * rows.tied, source.weight * rows.untied
-            loglik += float(tied @ np.minimum(log_odds, 0) - untied @ np.maximum(log_odds, 0))
-            loglik -= float((tied + untied) @ np.log1p(odds))
-            score += (tied * q - untied * p) @ x
-            product = (x.T * ((tied + untied) * p * q)) @ x
-            information += product if isinstance(product, np.ndarray) else product.toarray()
+    loglik, score, information = _added(source.derivatives(coef) for source in sources)
     return Point(coef, float(loglik), score[free], information[np.ix_(free, free)])
+
+
+def _added(parts: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:
+    return reduce(lambda total, part: tuple(map(add, total, part)), parts)
 
 
 def maximise(

@@ -82,7 +82,7 @@ class Search:
                     return self._finish(pool, tilt)
                 continue
             except Outgrown as limit:
-                self._retreat(f"grow past {limit.args[0]:,} ties")
+                self._retreat(f"grow past {limit}")
             except _Overshot:
                 self._retreat(None)
             except _Escaped as escape:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import singledispatch
 
 import numpy as np
 
@@ -25,18 +26,25 @@ _IMPUTATIONS = (4, 8, 32)
 
 def independence_fit(problem: Problem, sources: list[Source], columns: Columns) -> Point:
     """The exact MLE with every dependent coefficient at zero."""
+    try:
+        return independent_maximum(problem.model, problem, sources, columns)
+    except Unbounded as fault:
+        raise unbounded(problem.without_dependence(), fault.direction) from None
+
+
+@singledispatch
+def independent_maximum(
+    model: Model, problem: Problem, sources: list[Source], columns: Columns
+) -> Point:
     alone = problem.without_dependence()
-    start = problem.model.linear(alone.coef) * ~alone.free
+    start = model.linear(alone.coef) * ~alone.free
     # Starting at the overall density, or with known offsets undone, saves passes over the rows.
     is_intercept = alone.free & np.isclose(columns.most, columns.unit * columns.dyads, rtol=1e-12)
     for index in np.flatnonzero(is_intercept & (columns.least == 0))[:1]:
         ties = max(columns.ties + problem.excess()[index] / columns.unit[index], 0.5)
         log_odds = np.log(ties / max(columns.dyads - ties, 0.5)) - sources[0].intercept
         start[index] = log_odds / columns.unit[index]
-    try:
-        return maximise(sources, start, alone.free, columns.unit, problem.excess())
-    except Unbounded as fault:
-        raise unbounded(alone, fault.direction) from None
+    return maximise(sources, start, alone.free, columns.unit, problem.excess())
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +97,7 @@ def pseudo_fit(
     problem: Problem, sources: list[Source], columns: Columns, seed: int, runner: Runner
 ) -> Estimate:
     """The MPLE, from the coefficients in `problem`. Its covariance is the naive one."""
+    _require_ties(problem)
     if any(block.space.conserved for block in problem.blocks):
         raise InputError(
             "With the number of ties or the degrees fixed, no tie can change on its own, so there "
@@ -166,5 +175,10 @@ def pseudo_point(problem: Problem, graphs: list[Pairs], runner: Runner) -> Point
 
 
 def pseudo_loglik(estimate: Estimate, runner: Runner) -> float:
-    problem = Problem.of(estimate)
+    _require_ties(problem := Problem.of(estimate))
     return pseudo_point(problem, [block.net.ties for block in problem.blocks], runner).loglik
+
+
+def _require_ties(problem: Problem) -> None:
+    if problem.model.net.values is not None:
+        raise InputError("tiekit has no pseudolikelihood for counts. Use method='mle' and fit.llf.")

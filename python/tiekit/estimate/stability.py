@@ -1,5 +1,7 @@
 """Checks that a sample near the data is the whole of the model, not a passing state of it."""
 
+from functools import singledispatch
+
 import numpy as np
 
 from tiekit.arrays import Floats
@@ -19,23 +21,30 @@ _LARGEST_CLIQUE = 250
 _SEGMENTS = 60
 
 
+@singledispatch
+def remedy(model: Model, coef: Floats) -> str:
+    counts, tamer = "triangle, ttriple, kstar", "gwesp and gwdegree"
+    if model.net.modes is not None:
+        counts, tamer = "cycle(4), stars", "gwb1dsp, gwb2dsp, gwb1degree and gwb2degree"
+    return (
+        f"Replace {counts} and similar counts by {tamer} with a small "
+        "fixed decay, lower a decay, or add attributes that explain the clustering."
+    )
+
+
 def degenerate(problem: Problem, evidence: str, trace: Trace | None = None) -> DegeneracyError:
     names = np.array(problem.model.names)[problem.dependent & ~problem.decays]
     is_curved = bool((problem.free & problem.decays).any())
-    counts, tamer = "triangle, ttriple, kstar", "gwesp and gwdegree"
-    if problem.model.net.modes is not None:
-        counts, tamer = "cycle(4), stars", "gwb1dsp, gwb2dsp, gwb1degree and gwb2degree"
     return DegeneracyError(
         f"The model is degenerate: {evidence} The terms that can cause this are {listing(names)}. "
-        f"Replace {counts} and similar counts by {tamer} with a small "
-        "fixed decay, lower a decay, or add attributes that explain the clustering."
-        + " Estimating a decay can lead there too: try fixed=TRUE."
-        * is_curved,
+        + remedy(problem.model, problem.coef)
+        + " Estimating a decay can lead there too: try fixed=TRUE." * is_curved,
         names,
         trace,
     )
 
 
+@singledispatch
 def outweighing_clique(block: Model, coef: Floats, near: Tally, ties: float, runner: Runner) -> int:
     """The size of a clique that outweighs all networks like those in `near`, or else 0.
 
@@ -135,5 +144,5 @@ def _stays_away(chain: Chains, problem: Problem, near: Tally, segment: int) -> s
             if np.median(distances(block.scores(run.tally, coef)[:, varies])) <= usual:
                 return ""
     except Outgrown as limit:
-        return f"grows past {limit.args[0]:,} ties"
+        return f"grows past {limit}"
     return f"never comes near (it ends with {run.tie_counts[-1]:,} ties)"

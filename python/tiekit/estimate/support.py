@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import singledispatch
 
 import numpy as np
 
@@ -17,11 +18,13 @@ from tiekit.running import Runner
 
 def observed_rows(problem: Problem, runner: Runner) -> list[Source]:
     """The change statistics of every observed free dyad."""
-    coef = np.where(problem.decays, problem.coef, 1.0)
-    return [
-        Source(rows_for(observed_part(block), coef, runner), block.tie_weight)
-        for block in problem.blocks
-    ]
+    coef = np.where(problem.decays | np.isinf(problem.coef), problem.coef, 1.0)
+    return [source_of(observed_part(block), coef, runner) for block in problem.blocks]
+
+
+@singledispatch
+def source_of(block: Model, coef: Floats, runner: Runner) -> Source:
+    return Source(rows_for(block, np.where(np.isinf(coef), 1.0, coef), runner), block.tie_weight)
 
 
 def with_bounds_held(problem: Problem, runner: Runner) -> tuple[Problem, list[Source], Columns]:
@@ -73,8 +76,8 @@ def _dependent_signs(problem: Problem) -> Floats:
     if problem.has_missing:
         # Only a bound that unobserved ties cannot undo is certain.
         filled = sum(
-            block.scores(block.measure([np.vstack([block.net.ties, block.net.missing])]))[0]
-            for block in problem.blocks
+            b.scores(b.measure([b.graph_of(np.vstack([b.net.ties, b.net.missing]))]))[0]
+            for b in problem.blocks
         )
         signs *= filled == values
     return signs

@@ -1,6 +1,7 @@
 """Infinite coefficients, which hold a statistic at its bound and so shrink the sample space."""
 
 from dataclasses import replace
+from functools import singledispatch
 
 import numpy as np
 
@@ -38,6 +39,7 @@ def only_columns(kernel: Dyadic, kept: Flags) -> list[Dyadic]:
     return [part] if kept.any() else []
 
 
+@singledispatch
 def dependent_bounds(model: Model) -> tuple[Floats, Floats]:
     """Values that each dependent statistic cannot go below or above; infinite where unknown."""
     low, high = np.zeros(model.size), np.zeros(model.size)
@@ -66,6 +68,13 @@ def at_dependent_bound(model: Model, values: Floats) -> Floats:
     return np.select(reaches, [-1.0, 1.0], 0.0)
 
 
+@singledispatch
+def divergence(model: Model, coef: Floats) -> str:
+    """Why the networks' weights have no finite total, which never happens to binary ones."""
+    return ""
+
+
+@singledispatch
 def limited(model: Model, coef: Floats) -> Model:
     """The model on the networks that its infinite coefficients leave; the start must be one."""
     _check_curves(model, coef)
@@ -156,5 +165,5 @@ def free_dyads(model: Model) -> float:
     """How many dyads are not frozen."""
     from tiekit.model.design import Design
 
-    bare = Design(Model(model.net, [], model.space), np.zeros(0), Runner(1))
+    bare = Design(Model(model.net.binary(), [], model.space), np.zeros(0), Runner(1))
     return float(sum(rows.untied.sum() + rows.tied.sum() for rows in bare))

@@ -35,6 +35,8 @@ class Model:
             infinite coefficient, that sign; else 0.
     """
 
+    has_direct_draws = True  # if dyads are independent
+
     def __init__(
         self,
         net: Network,
@@ -79,6 +81,21 @@ class Model:
         walls = self.walls if walls is None else walls
         return Model(self.net, self.terms, space, self.tie_weight, walls)
 
+    def on(self, net: Network) -> "Model":
+        """The same model on one of its own draws."""
+        return Model(net, self.terms, self.space, self.tie_weight, self.walls)
+
+    def graph(self, net: Network) -> Pairs:
+        """A network on these nodes, as the core takes it."""
+        return net.ties
+
+    def graph_of(self, pairs: Pairs) -> Pairs:
+        """A graph that has just these ties."""
+        return pairs
+
+    def start_chain(self, ties: Pairs, seed: int, runner: Runner) -> _core.Chains:
+        return _core.Chains(self.core, ties, seed, runner)
+
     @property
     def is_curved(self) -> bool:
         return bool(self.decays.any())
@@ -115,7 +132,7 @@ class Model:
 
     @cached_property
     def observed(self) -> Tally:
-        return self.measure([self.net.ties])
+        return self.measure([self.graph(self.net)])
 
     def _table(self, table: Table, levels: int) -> Floats:
         if table not in self._tables or len(self._tables[table]) < levels:
@@ -213,7 +230,7 @@ class Model:
         return Design(self, self._finite(coef), Runner(1)).rows_of(pairs).x.toarray()
 
 
-def require_binary(net: object) -> None:
+def require_network(net: object) -> None:
     if isinstance(net, Panel):
         raise InputError(
             "Expected a Network, not a Panel. Choose one wave, as in panel[0], or use tk.tergm, "
@@ -223,11 +240,25 @@ def require_binary(net: object) -> None:
         raise InputError(
             f"Expected a Network, not a {type(net).__name__}. Build one with tk.Network or tk.read."
         )
+
+
+def require_binary(net: Network) -> None:
+    require_network(net)
     if net.values is not None:
         raise InputError(
             "This network's ties have values, but the model is binary. Say which values count as "
             "a tie: net.binary() for any, or net.binary(at_least=2)."
         )
+
+
+def measuring(net: Network, terms: Formula | str | list[Columns]) -> Model:
+    """A model of the network's own kind, binary or valued, for taking statistics."""
+    require_network(net)
+    if net.values is None:
+        return Model(net, terms)
+    from tiekit.valued import ValuedModel
+
+    return ValuedModel(net, terms)
 
 
 def _parts(term: Columns) -> Sequence[tuple[Census, Any]]:
@@ -244,7 +275,7 @@ def statistics(
     net: Network, formula: Formula | str, *, progress: bool | None = None
 ) -> "pd.Series[float]":
     """The formula's statistics, named as in ergm. Unobserved dyads count as absent ties."""
-    model = Model(net, as_formula(formula))
+    model = measuring(net, as_formula(formula))
     with Runner(1, progress) as runner:
-        tally = model.measure([net.ties], runner.stage("Counting"))
+        tally = model.measure([model.graph(net)], runner.stage("Counting"))
     return model.statistics(tally).iloc[0].rename(None)

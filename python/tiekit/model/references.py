@@ -1,14 +1,41 @@
-"""Reference measures for binary networks: h(g) is a weight to the power of g's number of ties."""
+"""Reference measures: a weight for each tie of a binary network, or for each count."""
 
 import math
-from typing import ClassVar
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
 
 from tiekit.checks import number, whole
 from tiekit.data import Network
 from tiekit.errors import InputError
 from tiekit.formula.calls import CallSum, Definition
+from tiekit.terms.counts import LARGEST_COUNT
 
-__all__ = ["Reference", "as_reference", "counting", "hypercube", "power_law", "sparse", "volume"]
+__all__ = [
+    "Binomial",
+    "DiscUnif",
+    "Geometric",
+    "Poisson",
+    "Reference",
+    "as_reference",
+    "counting",
+    "hypercube",
+    "power_law",
+    "sparse",
+    "volume",
+]
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The counts that a dyad can hold, and the weight of each. `most` is None if unbounded."""
+
+    base: Literal["flat", "poisson", "binomial"]
+    least: int = 0
+    most: int | None = None
+    name: str = field(default="", compare=False)
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Reference(CallSum):
@@ -20,7 +47,16 @@ class Reference(CallSum):
 
     def log_weight(self, net: Network) -> float:
         """The log of h for each tie, which adds to the coefficient of `edges`."""
+        if self.counts(net):
+            raise InputError(f"The reference {self} is for counts, which this model does not take.")
         return float(sum(call.on(net) for call in self.calls))
+
+    def counts(self, net: Network) -> Counts | None:
+        """What it allows each dyad, if it is a reference for counts."""
+        found = [part for call in self.calls if isinstance(part := call.on(net), Counts)]
+        if found and len(self.calls) > 1:
+            raise InputError(f"The reference {found[0]} cannot be joined with another. Choose one.")
+        return found[0] if found else None
 
 
 def as_reference(reference: Reference | str | None) -> Reference:
@@ -59,6 +95,33 @@ def hypercube(
 ) -> float:
     """`volume`, given the side lengths of cubes in some number of `dimensions`."""
     return whole("dimensions", dimensions, least=1) * _log_share(system, interaction)
+
+
+@Reference.define("poisson")
+def Poisson(net: Network) -> Counts:
+    """h = 1 / count!, under which `sum` alone makes the counts Poisson."""
+    return Counts("poisson", name="Poisson")
+
+
+@Reference.define("geometric")
+def Geometric(net: Network) -> Counts:
+    """h = 1 for every count, under which `sum` alone makes the counts geometric."""
+    return Counts("flat", name="Geometric")
+
+
+@Reference.define("binomial")
+def Binomial(net: Network, trials: int) -> Counts:
+    """h = choose(trials, count), under which `sum` alone makes the counts binomial."""
+    size = whole("trials", trials, 1, LARGEST_COUNT)
+    return Counts("binomial", 0, size, f"Binomial({size})")
+
+
+@Reference.define("discunif")
+def DiscUnif(net: Network, a: int, b: int) -> Counts:
+    """h = 1 for the counts from `a` to `b`."""
+    least = whole("a", a)
+    most = whole("b", b, least + 1, LARGEST_COUNT)
+    return Counts("flat", least, most, f"DiscUnif({least}, {most})")
 
 
 def _log_share(system: float | None, interaction: float | None) -> float:

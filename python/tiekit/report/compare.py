@@ -119,6 +119,7 @@ def _is_nested(small: "Fit", large: "Fit") -> bool:
     weights = {fit.estimate.blocks[0].tie_weight for fit in (small, large)}
     return (
         ours.keys() <= theirs.keys()
+        and len({getattr(fit.estimate.blocks[0], "counts", None) for fit in (small, large)}) == 1
         and all(np.isclose(value, theirs[name][0], 1e-9, 0) for name, (value, _) in ours.items())
         and all(given in (None, ours.get(name, (0, 0))[1]) for name, (_, given) in theirs.items())
         and (len(weights) == 1 or ("edges" in theirs and theirs["edges"][1] is None))
@@ -146,11 +147,11 @@ def _same_data(one: Network, other: Network) -> bool:
 def _same_space(one: "Fit", other: "Fit") -> bool:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", TiekitWarning)  # the fits have said it already
-        ours = as_constraints(one.constraints).space(one.net)
-        theirs = as_constraints(other.constraints).space(other.net.subnetwork(one.net.ids))
+        ours = as_constraints(one.constraints).space(one.net.binary())
+        theirs = as_constraints(other.constraints).space(other.net.binary().subnetwork(one.net.ids))
 
     def size(space: Space) -> float:
-        return free_dyads(Model(one.net, [], space))
+        return free_dyads(Model(one.net.binary(), [], space))
 
     bounds = ("min_out", "max_out", "min_in", "max_in")
     return (

@@ -35,7 +35,10 @@ class Sample:
 
 
 class Outgrown(Exception):
-    """A chain passed its limit on ties."""
+    """A chain passed its limit on ties, which is the argument; without one, its counts ran away."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]:,} ties" if self.args else "all bounds in the size of the counts"
 
 
 class Chains:
@@ -50,7 +53,7 @@ class Chains:
         """One chain, at the model's network unless other ties are given."""
         ties = model.net.ties if ties is None else ties
         require_memory(chain_bytes(model.net, len(ties)), "Simulation", "Use a smaller network.")
-        return cls(model, _core.Chains(model.core, ties, seed, runner), runner)
+        return cls(model, model.start_chain(ties, seed, runner), runner)
 
     def branch(self, count: int, seed: int) -> "Chains":
         """New chains that start where these stand."""
@@ -94,6 +97,8 @@ class Chains:
         )
         if sample.tie_counts.max(initial=0) > limit:
             raise Outgrown(limit)
+        if sample.tie_counts.min(initial=0) < 0:
+            raise Outgrown
         return sample
 
     def ties(self, coef: Floats, only_free: bool = False) -> list[Pairs]:

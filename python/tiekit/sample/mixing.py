@@ -6,7 +6,7 @@ import numpy as np
 
 from tiekit.arrays import Floats, Pairs
 from tiekit.errors import EstimationError
-from tiekit.model.model import Model
+from tiekit.model.model import Model, measuring
 from tiekit.model.space import listed
 from tiekit.sample.autocorrelation import autocorrelation_time
 from tiekit.sample.chains import Chains, Sample
@@ -34,7 +34,9 @@ class Mixing:
 
 
 def _overlap_model(model: Model, graphs: list[Pairs]) -> Model:
-    return Model(model.net, [Columns([str(k)], [listed(ties)]) for k, ties in enumerate(graphs)])
+    return measuring(
+        model.net, [Columns([str(k)], [listed(ties[:, :2])]) for k, ties in enumerate(graphs)]
+    )
 
 
 def _watched(model: Model, coef: Floats, sample: Sample, overlaps: Model) -> Floats:
@@ -72,11 +74,12 @@ def settle(chain: Chains, coef: Floats) -> Mixing:
         sample = chain.run(coef, records, step, tune=True, monitor=overlaps, only_free=True)
         spent += records * step
         with_recent = overlaps.scores(sample.monitored)[:, 1]
-        times = autocorrelation_time(_watched(model, coef, sample, overlaps)[None])
+        series = _watched(model, coef, sample, overlaps)
+        times = autocorrelation_time(series[None])
         turnover = _turnover(with_recent, len(recent))
         if times.max() * times_needed <= records and turnover * times_needed <= 4 * records:
             interval = int(step * max(TIMES_APART * times.max(), turnover))
-            if (with_recent == len(recent)).all() and not np.ptp(sample.tie_counts):
+            if (with_recent == len(recent)).all() and not np.ptp(series, axis=0).any():
                 if spent >= _PROPOSALS_IF_STILL:
                     return Mixing(spent, chain.sweep)
             else:

@@ -34,6 +34,12 @@ def warn_of_size(fitted: Model, other: Model, coef: Floats) -> None:
     """Say what does not carry over from the size at which a model was fitted."""
     if fitted.net.n == other.net.n:
         return
+    if fitted.net.values is not None:
+        warn(
+            f"The model was fitted to {fitted.net.n:,} nodes, so on {other.net.n:,} the counts of "
+            "a dyad carry over, as far as dependence allows, and a node's total does not."
+        )
+        return
     if not fitted.tie_weight:
         warn(
             f"The model was fitted to {fitted.net.n:,} nodes with the counting reference, so on "

@@ -13,8 +13,8 @@ from tiekit.errors import DegeneracyError, InputError
 from tiekit.memory import require_memory
 from tiekit.model.coefficients import Values, aligned
 from tiekit.model.constraints import Constraints, as_constraints
-from tiekit.model.limits import limited
-from tiekit.model.model import Model, require_binary
+from tiekit.model.limits import divergence, limited
+from tiekit.model.model import Model, measuring, require_network
 from tiekit.model.references import Reference, as_reference
 from tiekit.running import Runner, Seed, child_seed, root_seed
 from tiekit.sample.chains import Chains, Outgrown, Sample, draw_independent
@@ -47,8 +47,11 @@ class Draws(Sequence[Network]):
         if not self._ties:
             raise InputError("The networks were not kept. Simulate with keep_networks=True.")
         if isinstance(index, slice):
-            return [self._net.with_ties(ties) for ties in self._ties[index]]
-        return self._net.with_ties(self._ties[index])
+            return list(map(self._network, self._ties[index]))
+        return self._network(self._ties[index])
+
+    def _network(self, graph: Pairs) -> Network:
+        return self._net.with_ties(graph[:, :2], graph[:, 2] if graph.shape[1] > 2 else None)
 
     def __iter__(self) -> Iterator[Network]:
         return map(self.__getitem__, range(len(self)))
@@ -64,7 +67,17 @@ def build_model(
     constraints: Constraints | str | None,
     reference: Reference | str | None,
 ) -> Model:
-    require_binary(net)
+    require_network(net)
+    if counts := as_reference(reference).counts(net):
+        from tiekit.valued import build_valued
+
+        return build_valued(net, as_formula(formula), as_constraints(constraints), counts)
+    if net.values is not None:
+        raise InputError(
+            "This network's ties have values, but the model is binary. To model counts, give a "
+            "reference such as 'Poisson' or 'Binomial(3)'. Or say which values count as a tie: "
+            "net.binary() for any, or net.binary(at_least=2)."
+        )
     space, tie_weight = (
         as_constraints(constraints).space(net),
         as_reference(reference).log_weight(net),
@@ -138,10 +151,12 @@ def draw(
     interval = None if interval is None else checks.whole("interval", interval, 1)
     chains = None if chains is None else checks.whole("chains", chains, 1, min(draws, 1024))
     keep = checks.choice("keep_networks", keep_networks, (False, True))
-    watched = None if monitor is None else Model(model.net, as_formula(monitor))
+    watched = None if monitor is None else measuring(model.net, as_formula(monitor))
     per_draw = 400 + 40 * model.size + 8 * len(model.net.ties) * keep
     require_memory(draws * per_draw, f"{draws:,} draws", "Ask for fewer, or keep no networks.")
-    if model.is_independent(coef) or model.net.n < 2:
+    if cause := divergence(model, coef):
+        raise InputError(cause)
+    if model.has_direct_draws and (model.is_independent(coef) or model.net.n < 2):
         runner.stage("Drawing", draws, "draw")
         sample = draw_independent(model, coef, draws, seed, runner, keep, watched)
         mixing = Mixing(0, 0)
@@ -155,7 +170,7 @@ def draw(
                 sample = _spaced(chain, coef, draws, wider.interval, chains, seed, keep, watched)
         except Outgrown as limit:
             raise DegeneracyError(
-                f"The simulated network grew past {limit.args[0]:,} ties, which is all that fits "
+                f"The simulated network grew past {limit}, which is all that fits "
                 "in memory. Lower the coefficients of terms that reward closure or stars."
             ) from None
     statistics = model.statistics(sample.tally)

@@ -12,6 +12,7 @@ from tiekit.errors import InputError
 from tiekit.formula.arithmetic import label
 from tiekit.terms.attributes import Attribute, MissingLevel, factor
 from tiekit.terms.cells import Cells, mixing
+from tiekit.terms.counts import with_form
 from tiekit.terms.formula import Formula
 from tiekit.terms.groups import in_mode
 from tiekit.terms.kernels import NO_COLUMN, Columns, Match, NodeValue
@@ -21,6 +22,7 @@ End = Literal["tail", "head", "both"]
 
 
 @Formula.define()
+@with_form
 def nodematch(
     net: Network,
     attr: Attribute,
@@ -60,6 +62,7 @@ def ends_by_level(
 
 
 @Formula.define()
+@with_form
 def nodefactor(
     net: Network,
     attr: Attribute,
@@ -73,6 +76,7 @@ def nodefactor(
 
 
 @Formula.define(directed=True, instead="nodefactor")
+@with_form
 def nodeifactor(
     net: Network,
     attr: Attribute,
@@ -86,6 +90,7 @@ def nodeifactor(
 
 
 @Formula.define(directed=True, instead="nodefactor")
+@with_form
 def nodeofactor(
     net: Network,
     attr: Attribute,
@@ -99,6 +104,7 @@ def nodeofactor(
 
 
 @Formula.define()
+@with_form
 def nodemix(
     net: Network,
     attr: Attribute,
@@ -149,18 +155,21 @@ def ends_by_node(
 
 
 @Formula.define(directed=True, instead="sociality")
+@with_form
 def sender(net: Network, base: Levels = None, nodes: Levels = -1) -> Columns:
     """The out-degree of each node but the first."""
     return ends_by_node(net, "sender", "tail", base, nodes)
 
 
 @Formula.define(directed=True, instead="sociality")
+@with_form
 def receiver(net: Network, base: Levels = None, nodes: Levels = -1) -> Columns:
     """The in-degree of each node but the first."""
     return ends_by_node(net, "receiver", "head", base, nodes)
 
 
 @Formula.define(directed=False, instead="sender or receiver")
+@with_form
 def sociality(net: Network, *, base: Levels = None, nodes: Levels = -1) -> Columns:
     """The degree of each node but the first."""
     return ends_by_node(net, "sociality", "both", base, nodes)

@@ -19,6 +19,7 @@ from tiekit.terms.attributes import (
     one_number,
     require_few_levels,
 )
+from tiekit.terms.counts import with_form
 from tiekit.terms.formula import Formula
 from tiekit.terms.kernels import (
     NO_COLUMN,
@@ -64,18 +65,21 @@ def sum_at_ends(
 
 
 @Formula.define("nodemain")
+@with_form
 def nodecov(net: Network, attr: Attribute, *, missing: MissingNumber = "error") -> Columns:
     """The sum over ties of `attr` at both ends."""
     return sum_at_ends("nodecov", "both", numbers(net, attr, missing))
 
 
 @Formula.define(directed=True, instead="nodecov")
+@with_form
 def nodeicov(net: Network, attr: Attribute, *, missing: MissingNumber = "error") -> Columns:
     """The sum over ties of the receiver's `attr`."""
     return sum_at_ends("nodeicov", "head", numbers(net, attr, missing))
 
 
 @Formula.define(directed=True, instead="nodecov")
+@with_form
 def nodeocov(net: Network, attr: Attribute, *, missing: MissingNumber = "error") -> Columns:
     """The sum over ties of the sender's `attr`."""
     return sum_at_ends("nodeocov", "tail", numbers(net, attr, missing))
@@ -91,6 +95,7 @@ def _power(x: Floats, pow: float) -> tuple[float, str]:
 
 
 @Formula.define()
+@with_form
 def absdiff(
     net: Network, attr: Attribute, pow: float = 1, *, missing: MissingNumber = "error"
 ) -> Columns:
@@ -101,6 +106,7 @@ def absdiff(
 
 
 @Formula.define()
+@with_form
 def diff(
     net: Network,
     attr: Attribute,
@@ -161,6 +167,7 @@ def _distances(name: str, x: Floats) -> tuple[np.ndarray, Floats]:
 
 
 @Formula.define()
+@with_form
 def absdiffcat(
     net: Network,
     attr: Attribute,
@@ -184,6 +191,7 @@ def absdiffcat(
 
 
 @Formula.define()
+@with_form
 def smalldiff(
     net: Network, attr: Attribute, cutoff: float, *, missing: MissingNumber = "error"
 ) -> Columns:
@@ -196,6 +204,7 @@ def smalldiff(
 
 
 @Formula.define()
+@with_form
 def edgecov(
     net: Network, x: Any, attrname: str | None = None, *, missing: MissingNumber = "error"
 ) -> Columns:

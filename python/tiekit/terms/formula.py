@@ -27,6 +27,13 @@ class Formula(CallSum):
         if not self.calls:
             raise InputError(f"The formula has no terms. Write one such as {self.example!r}.")
         columns: list[Columns] = [call.on(net) for call in self.calls]
+        for call, term in zip(self.calls, columns, strict=True):
+            if net.values is not None and term.form is None and term.coupling is None:
+                raise InputError(
+                    f"{call} is a binary term, but this network's ties have values. Use valued "
+                    "terms such as sum, nonzero and transitiveweights, or say which values count "
+                    "as a tie: net.binary() for any, or net.binary(at_least=2)."
+                )
         names = Counter(name for term in columns for name in coefficient_names(term))
         if repeated := [name for name, count in names.items() if count > 1]:
             sources = [

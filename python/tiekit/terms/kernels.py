@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from tiekit.arrays import Codes, Flags, Floats, Ints, Pairs
+from tiekit.terms.counts import Coupling, Form
 
 # Sums over ties of a value that depends on the dyad alone. A `column` says which of the term's
 # statistics the value is added to; NO_COLUMN drops it.
@@ -234,3 +235,6 @@ class Columns:
     whole: bool = False  # the statistics are counts, so rounding error is removed
     offset: Flags | None = None  # which coefficients are given rather than estimated
     contrast: tuple[float, float] | None = None  # the two changes that an effect compares
+    # In a valued network: the function of the count that `dyadic` multiplies, or one for each name.
+    form: Form | tuple[Form, ...] | None = None
+    coupling: Coupling | None = None  # instead of parts

@@ -7,6 +7,7 @@ from tiekit.data import Network
 from tiekit.errors import InputError
 from tiekit.formula.values import as_tuple
 from tiekit.terms.attributes import Attribute, MissingLevel, factor
+from tiekit.terms.counts import require_values
 from tiekit.terms.formula import Formula
 from tiekit.terms.groups import (
     pairs_in_mode,
@@ -27,6 +28,7 @@ from tiekit.terms.kernels import (
     Triads,
 )
 from tiekit.terms.levels import Levels, by_label, choose
+from tiekit.terms.valued import mutual_counts
 from tiekit.terms.weights import Wholes, at_levels, one_column, several, signed_tables, subsets
 
 LONGEST_CYCLE = 12
@@ -55,9 +57,17 @@ def mutual(
     diff: bool = False,
     levels: Levels = None,
     missing: MissingLevel = "error",
+    form: str | None = None,
+    threshold: float | None = None,
 ) -> Columns:
     """Pairs tied in both directions; with `same`, those that share a level of it, and with `diff`
-    one statistic for each level."""
+    one statistic for each level. For counts, the sum over pairs of their `form`: "min", "nabsdiff",
+    "product", "geometric", or "threshold" for whether both reach it."""
+    if net.values is not None or (form, threshold) != (None, None):
+        require_values(net, "form=")
+        if diff or levels is not None or None not in (same, form):
+            raise InputError("For counts this takes only form and threshold.")
+        return mutual_counts(form or same, threshold)  # ergm's first argument for counts
     if same is None:
         if diff or levels is not None:
             raise InputError("diff and levels need an attribute. Give it as same=.")

@@ -1,0 +1,68 @@
+"""A fitted model of counts."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, NoReturn
+
+from tiekit.assess.effects import Effects
+from tiekit.assess.predict import Predictions
+from tiekit.errors import InputError
+from tiekit.fit import Fit
+from tiekit.running import Runner, Seed, root_seed
+from tiekit.valued.effects import effects
+from tiekit.valued.model import ValuedModel
+from tiekit.valued.predict import predict
+
+
+class ValuedFit(Fit):
+    """A Fit whose predictions and effects are on the expected count and the chance of any tie."""
+
+    @property
+    def _block(self) -> ValuedModel:
+        (block,) = self.estimate.blocks
+        assert isinstance(block, ValuedModel)
+        return block
+
+    def predict(
+        self,
+        pairs: Any = None,
+        kind: str | None = None,
+        *,
+        nodes: Any = None,
+        draws: int | None = None,
+        seed: Seed = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Predictions:
+        """Each dyad's expected count and probability of any tie. The arguments are as for ties."""
+        with Runner(threads, progress) as runner:
+            options = (root_seed(seed), runner, kind, nodes, draws)
+            return predict(self._block, self.estimate.coef, pairs, *options)
+
+    def effects(
+        self,
+        kind: str = "auto",
+        *,
+        level: float = 0.95,
+        seed: Seed = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Effects:
+        """Each term's average effect on the expected count and on the chance of any tie.
+
+        Args:
+            kind: "auto" gives first differences for discrete covariates and derivatives for
+                continuous ones; or "difference" or "derivative" for all.
+        """
+        with Runner(threads, progress) as runner:
+            options = (root_seed(seed), runner, kind, level)
+            return effects(self._block, self.estimate.coef, self._effect_covariance(), *options)
+
+    def explain(self, source: Hashable, target: Hashable, level: float = 0.95) -> NoReturn:
+        raise InputError("A count has no log-odds to explain. Use predict([(source, target)]).")
+
+    def contrast(
+        self, first: Mapping[str, float], second: Mapping[str, float], **options: Any
+    ) -> NoReturn:
+        raise InputError(
+            "contrast() compares change statistics of ties. For counts, use effects()."
+        )

@@ -1,0 +1,145 @@
+"""How a model's weights grow with the counts: whether their total is finite, and where it lies."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tiekit.arrays import Floats, Pairs
+from tiekit.errors import DegeneracyError, listing
+from tiekit.estimate.stability import outweighing_clique, remedy
+from tiekit.model.limits import divergence, free_dyads
+from tiekit.model.tally import Tally
+from tiekit.running import Runner
+from tiekit.terms.counts import LogFactorial, Mutuality, Power
+from tiekit.valued.model import UNBOUNDED, ValuedModel
+
+# log(count!) grows faster than the count, and slower than any higher power of it.
+_FACTORIAL = float(np.nextafter(1, 2))
+_CLIQUE, _LEAVES, _PROBE_COUNT = 40, 2000, 2**20
+_SAFER = (
+    "Prefer transitiveweights('min', 'max', 'min'), mutual(form='min') and "
+    "nodecovar(center=TRUE, transform='sqrt'), add nonzero or attributes that explain the large "
+    "counts, or use a bounded reference such as Binomial."
+)
+
+
+def orders(model: ValuedModel) -> Floats:
+    """The power of the counts that each statistic grows as."""
+    of_forms = [
+        f.exponent if isinstance(f, Power) else _FACTORIAL * isinstance(f, LogFactorial)
+        for f in model.forms
+    ]
+    return np.array([*of_forms, *(coupling.degree for coupling, _ in model.couplings)])[
+        model.features
+    ]
+
+
+def _probes(model: ValuedModel) -> Iterator[Pairs]:
+    """Free dyads whose counts may grow together: a clique, a pair and stars."""
+    net = model.net
+    nodes = np.argsort(-np.bincount(net.ties.ravel(), minlength=net.n), kind="stable").astype(
+        np.uint32
+    )
+    clique = nodes[np.argwhere(~np.eye(min(net.n, _CLIQUE), dtype=bool))]
+    free = clique[~model.space.frozen(clique)]
+    leaves = nodes[1:_LEAVES]
+    star = np.column_stack([np.full(len(leaves), nodes[0]), leaves])
+    for pairs in (free, np.vstack([free[:1], free[:1, ::-1]]), star, star[:, ::-1]):
+        yield net.with_ties(pairs[~model.space.frozen(pairs)]).ties
+
+
+def _per_unit(model: ValuedModel, pairs: Pairs) -> Floats:
+    """What multiplies each statistic's function of a count that all these dyads share."""
+    graph = np.insert(pairs, 2, _PROBE_COUNT, axis=1)
+    coupled = model.measure([graph]).dyadic[0, :-1] / _PROBE_COUNT ** orders(model)
+    return np.where(model.dependent, coupled, model.pattern.measure([pairs]).dyadic[0, :-1])
+
+
+def _directions(model: ValuedModel) -> Iterator[tuple[Floats, int]]:
+    """Rows of `_per_unit`, and their number of dyads: every single dyad, and then the probes."""
+    from scipy import sparse
+
+    lone = _per_unit(model, np.array([[0, 1]], np.uint32)) * model.dependent
+    for rows in model.design:
+        yield rows.x + sparse.csr_array(np.ones((len(rows.tied), 1))) @ sparse.csr_array([lone]), 1
+    for pairs in _probes(model) if model.couplings else ():
+        if len(pairs):
+            yield _per_unit(model, pairs)[None], len(pairs)
+
+
+@divergence.register
+def _divergence(model: ValuedModel, coef: Floats) -> str:
+    """The fastest-growing part of the log-weight must fall, whichever counts grow."""
+    weights, powers = model.weights(coef).dyadic[:-1], orders(model)
+    is_poisson = model.counts.base == "poisson"
+    if model.counts.most is not None or model.net.n < 2:
+        return ""
+    if is_poisson and not weights[powers > 1].any():
+        return ""
+    levels = np.unique([*powers[powers > 0], _FACTORIAL])[::-1]
+    for x, dyads in _directions(model):
+        rates = x @ (weights[:, None] * (powers[:, None] == levels))
+        rates[:, levels == _FACTORIAL] -= dyads * is_poisson
+        leading = np.argmax(rates != 0, axis=1)
+        for row in np.flatnonzero(rates[np.arange(len(rates)), leading] >= 0)[:1]:
+            blamed = powers == (levels[leading[row]] if rates[row].any() else 1)
+            return _cause(model, coef, blamed & (weights != 0))
+    return ""
+
+
+def _cause(model: ValuedModel, coef: Floats, blamed: np.ndarray) -> str:
+    terms = [f"{model.names[k]} = {coef[k]:.3g}" for k in np.flatnonzero(blamed)]
+    cause = f"with {listing(terms)}, " if terms else ""
+    if (orders(model)[blamed] > _FACTORIAL).any():
+        advice = f"Such terms grow faster than the counts. {_SAFER}"
+    elif (orders(model)[blamed] > 1).any():
+        advice = (
+            f"CMP must stay {'under 1' if model.counts.base == 'poisson' else 'at or under 0'}. "
+            "For counts more dispersed than that, add nonzero or sum(pow=0.5)."
+        )
+    else:
+        advice = "The terms that grow with the count, such as sum, must add up to less than 0."
+    return (
+        f"The model has no finite normalizing constant: {cause}ever larger counts are no less "
+        f"probable under the reference {model.counts}. {advice}"
+    )
+
+
+@remedy.register
+def _remedy(model: ValuedModel, coef: Floats) -> str:
+    if cause := divergence(model, coef):
+        return cause
+    fast = np.array(model.names)[orders(model) > _FACTORIAL]
+    if len(fast) and model.counts.most is None:
+        return (
+            f"A positive coefficient for {listing(fast)} leaves no finite normalizing constant "
+            f"under the reference {model.counts}. {_SAFER}"
+        )
+    return _SAFER
+
+
+@outweighing_clique.register
+def _outweighing(block: ValuedModel, coef: Floats, near: Tally, ties: float, runner: Runner) -> int:
+    """As for binary networks, with any one count on all of the clique's ties. Given their mean,
+    geometric counts have the most entropy."""
+    if cause := divergence(block, coef):
+        raise DegeneracyError(cause, np.array(block.names)[orders(block) > 0])
+    net, pairs = block.net, next(_probes(block))
+    if block.counts.least or np.isinf(coef).any() or block.space.frozen(net.ties).any():
+        return 0
+    most = block.counts.most or UNBOUNDED
+    counts = np.unique(np.geomspace(1, most, 128).round()).astype(np.int64)
+    shapes = block.shapes(counts.tolist())
+    growth = [
+        counts >= c.threshold if isinstance(c, Mutuality) and not c.degree else counts**c.degree
+        for c, _ in block.couplings
+    ]
+    features = np.column_stack([shapes[:, :-1], *growth])[:, block.features]
+    weights = features.astype(float) @ (coef * _per_unit(block, pairs)) + len(pairs) * shapes[:, -1]
+    dyads = max(free_dyads(block), 1)
+    density = min((ties + 1) / dyads, 0.5)
+    mean = 2 * block.graph(net)[:, 2].sum(dtype=float) / max(len(net.ties), 1) + 1
+    entropy = -dyads * (density * np.log(density) + (1 - density) * np.log1p(-density))
+    entropy += ties * (1 + np.log(mean))
+    is_heavier = weights.max() > block.log_weights(near, coef).max() + entropy
+    return len(np.unique(pairs)) * bool(is_heavier)
