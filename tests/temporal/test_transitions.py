@@ -1,5 +1,6 @@
 """Statistics, change statistics and draws of one transition, against enumeration."""
 
+import brute
 import numpy as np
 import pytest
 import tiekit as tk
@@ -7,6 +8,7 @@ from scipy.stats import chi2
 from tiekit.model.design import Design
 from tiekit.running import Runner
 from tiekit.temporal.plan import Plan
+from tiekit.temporal.statistics import statistics_of
 from transition_oracle import GW, MODELS, Outcomes, formula_of, panel_of, random_waves
 
 
@@ -115,3 +117,32 @@ def test_a_degree_bound_holds_for_the_current_wave():
     indices = outcomes.graphs.indices([net.ties for net in draws])
     assert law[indices].all()
     assert_follows(law / law.sum(), indices)
+
+
+TWO_MODE = [
+    *("b1sociality", "b2factor('g')", "b1degree(1, by='g')", "b2star(2, 'g')", "b1dsp(1)"),
+    *("gwb2dsp(0.5, fixed=TRUE)", "b1nodematch('g')", "b2nodematch('g', alpha=0.5)", "cycle(4)"),
+]
+
+
+@pytest.mark.parametrize("kind", ["undirected", "directed", "two-mode"])
+def test_every_term_works_in_every_operator(kind):
+    """Views that follow toggles must agree with the terms counted afresh, as nodes come and go."""
+    waves = [w.network() for w in random_waves(14, kind == "directed", 3, seed=7, density=0.3)]
+    terms = list(brute.definitions(kind == "directed"))
+    if kind == "two-mode":
+        nodes, terms = waves[0].nodes.assign(mode=np.arange(14) % 2), TWO_MODE
+        waves = [
+            tk.Network(w.edges[w.ties.sum(axis=1) % 2 == 1], nodes, bipartite="mode") for w in waves
+        ]
+    panel = tk.Panel([waves[0].subnetwork(range(13)), waves[1], waves[2].subnetwork(range(1, 14))])
+    for term in terms:
+        stage = Plan.of(panel, f"Form(~{term}) + Diss(~{term}) + Change(~{term})").stages[1]
+        graphs = [stage.step.ties, stage.step.ties[1:]]
+        fresh = statistics_of(stage.step, stage.terms, graphs, Runner(1)).to_numpy()
+        found = sum(
+            b.change_statistics(graphs[0][:1])[0]
+            for b in stage.blocks
+            if not b.space.frozen(graphs[0][:1])
+        )
+        np.testing.assert_allclose(found, fresh[0] - fresh[1], atol=1e-9, err_msg=term)
