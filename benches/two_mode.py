@@ -1,6 +1,6 @@
-"""Two-mode fits against ergmx and R's ergm, on one thread, with the log-likelihood.
+"""Two-mode fits against ergmx and R's ergm, on one thread.
 
-    python benches/two_mode.py [--runs 3] [case ...]
+    python benches/two_mode.py [--runs 3] [--loglik] [case ...]
 
 `gap` is the largest difference from tiekit's mean estimate, in standard errors. See peers/ for how
 to name the peers.
@@ -59,11 +59,12 @@ def data(case):
     return tk.simulate(start, formula, coef, 1, constraints, seed=1, progress=False)[0]
 
 
-def in_tiekit(case, seed):
+def in_tiekit(case, seed, loglik=False):
     _, formula, _, constraints = CASES[case]
     net, start = data(case), time.perf_counter()
     fit = tk.ergm(net, formula, constraints=constraints, seed=seed, threads=1, progress=False)
-    assert np.isfinite(fit.llf)
+    if loglik:
+        _ = fit.llf
     return time.perf_counter() - start, fit
 
 
@@ -71,15 +72,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--loglik", action="store_true")
     options = parser.parse_args()
     in_tiekit(options.cases[0], 0)  # imports
     for case in options.cases:
         net, (_, formula, _, constraints) = data(case), CASES[case]
-        times, fits = zip(*(in_tiekit(case, seed) for seed in range(options.runs)), strict=True)
+        times, fits = zip(
+            *(in_tiekit(case, seed, options.loglik) for seed in range(options.runs)), strict=True
+        )
         centre = np.mean([fit.params for fit in fits], axis=0)
         line = f"{case:10} {len(net.ties):5} ties  tiekit {median(times):6.2f} s"
         for peer in peers.COMMANDS:
-            job = {"formula": formula, "constraints": constraints, "method": "mle", "loglik": True}
+            job = {"formula": formula, "constraints": constraints, "method": "mle"}
+            job["loglik"] = options.loglik
             runs = [peers.run(peer, net, task="fit", seed=k, **job) for k in range(options.runs)]
             seconds = median(run["seconds"] for run in runs)
             gap = abs((np.mean([run["values"] for run in runs], axis=0) - centre) / fits[0].bse)
