@@ -171,3 +171,16 @@ def test_the_mple_leaves_out_toggles_that_a_bound_forbids():
     pairs = [(a, b) for a in open_nodes for b in open_nodes if a < b and (a, b) not in KITE]
     fit = tk.ergm(net, "edges", "mple", constraints="bd(maxout=3)")
     assert fit.params["edges"] == pytest.approx(math.log(len(KITE) / len(pairs)))
+
+
+def test_relative_likelihoods_share_one_origin_whatever_the_reference_and_offsets():
+    graphs = SIX.where(SIX.out_degrees.max(axis=1) <= 3)
+    s = graphs.statistics("edges + nodematch('g')")
+    index = np.flatnonzero((s == [5, 0]).all(axis=1))[0]
+    net, options = graphs.network(index), {"constraints": "bd(maxout=3)", "seed": 1}
+    sparse = tk.ergm(net, "edges", reference="sparse", **options)
+    origin = math.log(len(graphs))
+    assert sparse.llf == pytest.approx(graphs.fit("edges", net).llf + origin, abs=0.15)
+    held = tk.ergm(net, "edges + offset(nodematch('g'))", offset_coef=[-math.inf], **options)
+    exact = graphs.where(s[:, 1] == 0).fit("edges", net)
+    assert held.llf == pytest.approx(exact.llf + origin, abs=0.15)

@@ -16,12 +16,15 @@ from tiekit.estimate.parts import Parts
 from tiekit.estimate.problem import Problem
 from tiekit.estimate.pseudo import independence_fit
 from tiekit.estimate.result import Estimate
+from tiekit.estimate.stability import outweighing_clique
 from tiekit.estimate.support import observed_rows
 from tiekit.model.bounds import degree_bounds, has_even_bounds, with_bounds_as_statistic
 from tiekit.model.limits import limited
+from tiekit.model.model import Model
 from tiekit.running import Runner, child_seed
 from tiekit.sample.autocorrelation import autocorrelation_time
 from tiekit.sample.chains import Outgrown
+from tiekit.terms.kernels import Columns, Constant
 
 _TINY = 150  # ties
 _ERROR_IF_TINY, _ERROR = 0.05, 0.2
@@ -33,7 +36,7 @@ _STEEP = 30.0
 @dataclass(frozen=True)
 class Likelihood:
     """`is_relative`: the constraints leave a number of networks that nobody can count, so the
-    value is measured from that of the model with all coefficients zero, as in ergm."""
+    value is measured from that of the model in which all of them are equally likely."""
 
     value: float
     error: float
@@ -47,12 +50,15 @@ def log_likelihood(estimate: Estimate, seed: int, runner: Runner) -> Likelihood:
     if all(block.is_independent(estimate.coef) for block in problem.blocks):
         linear = np.where(problem.dependent, 0.0, problem.model.linear(estimate.coef))
         return Likelihood(evaluate(sources, linear, problem.free).loglik, 0.0)
+    if estimate.method != "mcmle":  # which has been checked
+        _require_no_hidden_clique(estimate, runner)
     columns = survey(sources, len(estimate.coef))
     relative = any(block.space.conserved or not has_even_bounds(block) for block in problem.blocks)
-    # The path must start outside the walls, and a relative one also outside the cells found empty.
-    steep = np.isinf(estimate.coef) & (problem.dependent | relative & ~problem.model.offsets)
-    end = np.where(steep, np.copysign(_STEEP, estimate.coef) / columns.unit, estimate.coef)
+    # The path must start outside the walls, and a relative one outside every infinite coefficient.
+    steep, end = np.isinf(estimate.coef) & (problem.dependent | relative), estimate.coef
     if steep.any():
+        posed = observed_rows(replace(problem, blocks=estimate.posed), runner)
+        end = np.where(steep, np.copysign(_STEEP, end) / survey(posed, len(end)).unit, end)
         problem = replace(problem, blocks=[limited(block, end) for block in estimate.posed])
     if relative:
         start, known = np.zeros(len(end)), 0.0
@@ -65,15 +71,41 @@ def log_likelihood(estimate: Estimate, seed: int, runner: Runner) -> Likelihood:
         blocks = list(map(with_bounds_as_statistic, problem.blocks))
         start, end = np.append(start, 0), np.append(end, -_STEEP)
         problem = Problem(blocks, end, np.append(problem.free, False))
-    path = _Path(replace(problem, coef=end), start, seed, runner, unlimited=relative)
+    problem = replace(problem, coef=end)
+    if relative and any(block.tie_weight for block in problem.blocks):
+        problem, start = _with_reference_as_term(problem), np.append(start, 0.0)
     try:
+        path = _Path(problem, start, seed, runner, unlimited=relative)
         value, error = path.integrate(_ERROR_IF_TINY if columns.ties <= _TINY else _ERROR)
     except Outgrown:
-        raise EstimationError(
-            "The log-likelihood cannot be computed: networks simulated on the way to these "
-            "coefficients run away, so the model is at or near degeneracy."
-        ) from None
+        raise _incomputable("networks simulated on the way to it run away") from None
     return Likelihood(known + value, error, relative)
+
+
+def _require_no_hidden_clique(estimate: Estimate, runner: Runner) -> None:
+    """Chains could stay near the data all along the path, and so miss most of the weight."""
+    for block in estimate.blocks:
+        ties = len(block.net.ties) + len(block.net.missing)
+        if size := outweighing_clique(block, estimate.coef, block.observed, ties, runner):
+            raise _incomputable(
+                f"one clique of {size:,} nodes outweighs all networks like the data"
+            )
+
+
+def _incomputable(evidence: str) -> EstimationError:
+    return EstimationError(
+        "The log-likelihood cannot be computed: the model is at or near degeneracy, and "
+        f"{evidence}. Fit by method='mle', or use gwesp and gwdegree for triangles and stars."
+    )
+
+
+def _with_reference_as_term(problem: Problem) -> Problem:
+    """The same model with one more coefficient, 1, so that a path can switch the reference off."""
+    blocks = [
+        Model(b.net, [*b.terms, Columns(["reference"], [Constant(b.tie_weight)])], b.space)
+        for b in problem.blocks
+    ]
+    return Problem(blocks, np.append(problem.coef, 1.0), np.append(problem.free, False))
 
 
 @dataclass(eq=False)
