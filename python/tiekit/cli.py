@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -97,6 +98,8 @@ def _fit(parser: argparse.ArgumentParser) -> _Action:
 
     def action(options: argparse.Namespace) -> None:
         given = vars(options)
+        if options.save:
+            require_writable(options.save)
         reading = {
             name: given[name]
             for name in ("nodes", "directed", "missing", *_READING)
@@ -119,11 +122,13 @@ def _fit(parser: argparse.ArgumentParser) -> _Action:
             **{name: given[name] for name in fitting},
         )
         fit.cov_params()  # on the command line there is no later chance to ask
-        if options.loglik:
-            _ = fit.llf
-        print(fit.summary())
-        if options.save:
-            fit.save(options.save)
+        try:
+            if options.loglik:
+                _ = fit.llf
+        finally:  # the estimate stands even if the likelihood fails or is interrupted
+            if options.save:
+                fit.save(options.save)
+            print(fit.summary())
 
     return action
 
@@ -201,6 +206,10 @@ def _dask_client(address: str) -> Any:
 _COMMANDS = {"fit": _fit, "reproduce": _reproduce, "sweep": _sweep}
 
 
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"tiekit: warning: {message}", file=sys.stderr)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a subcommand, and return the exit status."""
     parser = argparse.ArgumentParser(prog="tiekit", description="Statistical network models.")
@@ -212,7 +221,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     }
     options = parser.parse_args(arguments)
     try:
-        actions[vars(options).pop("command")](options)
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            actions[vars(options).pop("command")](options)
     except TiekitError as error:
         print(f"tiekit: {error}", file=sys.stderr)
         return 2
