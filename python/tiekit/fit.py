@@ -179,7 +179,8 @@ class Fit(Assessable):
     @property
     def llf_is_known(self) -> bool:
         """Whether `llf` needs no further simulation."""
-        return self._likelihood is not None or self.estimate.method == "exact"
+        blocks, coef = self.estimate.blocks, self.estimate.coef
+        return self._likelihood is not None or all(block.is_independent(coef) for block in blocks)
 
     @property
     def llf_mcse(self) -> float:
@@ -224,7 +225,7 @@ class Fit(Assessable):
             errors = self._series(np.full(len(self.params), np.nan))
             notes.append("Valid standard errors need simulation: ask for fit.bse to compute them.")
         facts = self.specification.facts()
-        if self.estimate.method == "exact" and not self.specification.targets:
+        if self.llf_is_known and not self.specification.targets:
             self._log_likelihood()
         if found := self._likelihood:
             error = f" ± {found.error:.2f}" * bool(found.error)
@@ -273,8 +274,9 @@ class Fit(Assessable):
             with Runner(threads, progress) as runner:
                 return draw(fitted, self.estimate.coef, draws, seed, runner, **options)
         other = build_model(net, self.formula, None, self.reference)
+        resizing.require_same_statistics(fitted, other)
         resizing.warn_of_size(fitted, other, self.estimate.coef)
-        coef = self.params[self.params.index.isin(other.names)]
+        coef = self.params
         running: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
         return simulate(
             net, self.formula, coef, draws, self.constraints, self.reference, **running, **options
@@ -282,6 +284,10 @@ class Fit(Assessable):
 
     def save(self, path: PathLike) -> None:
         """Write the fit, its data and all that has been computed, for `tk.load`."""
+        archive.write(path, *self.stored())
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+        """A header for JSON, and tables by name."""
         from tiekit.estimate import storage
 
         specification, data = self.specification.stored()
@@ -297,7 +303,7 @@ class Fit(Assessable):
             "withheld": self._withheld,
         }
         tables = {f"data/{name}": table for name, table in data.items()}
-        archive.write(path, header, tables | results | self._further_tables())
+        return header, tables | results | self._further_tables()
 
     def _further_tables(self) -> dict[str, pd.DataFrame]:
         return {}

@@ -1,5 +1,6 @@
 """`tk.ergm` and `tk.load`: the two ways to get a Fit."""
 
+import copyreg
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -104,11 +105,20 @@ def _without_data(model: Model) -> Network:
 def load(path: PathLike) -> Fit:
     """Open a fit that `fit.save` wrote. The file holds only data, so opening it runs no code."""
     header, tables = archive.read(path)
-    data = {name.removeprefix("data/"): t for name, t in tables.items() if name.startswith("data/")}
     try:
-        with warnings.catch_warnings(action="ignore", category=TiekitWarning):  # given when fitted
-            kind, usual = _KINDS[header["kind"]]
-            specification = kind.restored(header["specification"], data)
-            return _fit_class(specification, usual).restored(specification, header, tables)
+        return _restored(header, tables)
     except archive.DAMAGE as error:
         raise archive.damaged(path, error) from error
+
+
+def _restored(header: dict[str, Any], tables: dict[str, Any]) -> Fit:
+    data = {name.removeprefix("data/"): t for name, t in tables.items() if name.startswith("data/")}
+    with warnings.catch_warnings(action="ignore", category=TiekitWarning):  # given when fitted
+        kind, usual = _KINDS[header["kind"]]
+        specification = kind.restored(header["specification"], data)
+        return _fit_class(specification, usual).restored(specification, header, tables)
+
+
+# Compiled models cannot be pickled, so a fit passes between processes as it is saved.
+for _class in (Fit, TemporalFit, ValuedFit):
+    copyreg.pickle(_class, lambda fit: (_restored, fit.stored()))

@@ -174,10 +174,10 @@ def test_the_mple_leaves_out_toggles_that_a_bound_forbids():
 
 
 def test_relative_likelihoods_share_one_origin_whatever_the_reference_and_offsets():
-    graphs = SIX.where(SIX.out_degrees.max(axis=1) <= 3)
+    graphs = SIX.where((SIX.out_degrees <= [3, 3, 3, 3, 3, 4]).all(axis=1))
     s = graphs.statistics("edges + nodematch('g')")
     index = np.flatnonzero((s == [5, 0]).all(axis=1))[0]
-    net, options = graphs.network(index), {"constraints": "bd(maxout=3)", "seed": 1}
+    net, options = graphs.network(index), {"constraints": "bd(maxout=c(3,3,3,3,3,4))", "seed": 1}
     sparse = tk.ergm(net, "edges", reference="sparse", **options)
     origin = math.log(len(graphs))
     assert sparse.llf == pytest.approx(graphs.fit("edges", net).llf + origin, abs=0.15)

@@ -2,6 +2,8 @@
 
 import json
 import math
+import pickle
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -112,3 +114,42 @@ def test_the_command_line(tmp_path, capsys):
     assert tk.load(tmp_path / "fit.tiekit").params.equals(FIT.params)
     assert main([*command, "--formula", "edges + nodematch('grades')"]) == 2
     assert "Did you mean 'grade'" in capsys.readouterr().err
+
+
+def test_the_command_line_loses_no_work(tmp_path, capsys):
+    SCHOOL.edges.to_csv(tmp_path / "ties.csv", index=False)
+    command = ["fit", str(tmp_path / "ties.csv"), "--method", "mple", "--formula"]
+    assert main([*command, "edges", "--save", str(tmp_path / "absent" / "fit")]) == 2
+    assert capsys.readouterr().out == ""
+    runaway = ["edges + offset(triangle)", "--offset-coef", "3", "--loglik"]
+    with warnings.catch_warnings(action="always"):
+        assert main([*command, *runaway, "--save", str(tmp_path / "fit")]) == 2
+    printed = capsys.readouterr()
+    assert "tiekit: warning: Standard errors are withheld" in printed.err
+    assert f"{tk.load(tmp_path / 'fit').params['edges']:.4f}" in printed.out
+
+
+def test_a_summary_simulates_no_likelihood_when_every_coefficient_is_given():
+    fit = tk.ergm(SCHOOL, "offset(edges) + offset(isolates)", offset_coef=[-4, 0.5])
+    assert "not computed yet" in str(fit.summary()) and not fit.llf_is_known
+
+
+def test_other_nodes_cannot_shift_the_reference_level():
+    fit = tk.ergm(SCHOOL, "edges + nodefactor('grade')")
+    grade = SCHOOL.nodes["grade"]
+    with pytest.raises(tk.InputError, match=r"other statistics.*nodefactor\.grade"):
+        fit.simulate(1, net=SCHOOL.subnetwork(grade.index[grade > grade.min()]))
+
+
+def test_a_fit_can_be_pickled():
+    copy = pickle.loads(pickle.dumps(FIT))
+    assert str(copy.summary()) == str(FIT.summary())
+    assert copy.simulate(2, seed=1).statistics.equals(FIT.simulate(2, seed=1).statistics)
+
+
+def test_no_likelihood_is_given_where_chains_would_miss_most_of_the_weight():
+    given = {"formula": "offset(edges) + offset(triangle)", "offset_coef": [-4, 0.2], "seed": 1}
+    complete = -4 * math.comb(SCHOOL.n, 2) + 0.2 * math.comb(SCHOOL.n, 3)
+    assert complete > 1e5  # so the log-likelihood is below -1e5; near the data it seems -2,000
+    with pytest.raises(tk.EstimationError, match="one clique"):
+        _ = tk.ergm(SCHOOL, **given).llf

@@ -30,6 +30,16 @@ def require_resizable(model: Model) -> None:
         )
 
 
+def require_same_statistics(fitted: Model, other: Model) -> None:
+    """Terms choose levels by rank, so without one level another can become the reference."""
+    if differing := sorted(set(fitted.names) ^ set(other.names)):
+        raise InputError(
+            f"On these nodes the formula has other statistics than were fitted "
+            f"({listing(differing)}), so the coefficients would change their meaning. Use nodes "
+            "that have the same attribute levels, or give coefficients to tk.simulate."
+        )
+
+
 def warn_of_size(fitted: Model, other: Model, coef: Floats) -> None:
     """Say what does not carry over from the size at which a model was fitted."""
     if fitted.net.n == other.net.n:
