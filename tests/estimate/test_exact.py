@@ -3,9 +3,11 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 import tiekit as tk
 from enumeration import Graphs, exact_fit
+from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
@@ -184,3 +186,40 @@ def test_relative_likelihoods_share_one_origin_whatever_the_reference_and_offset
     held = tk.ergm(net, "edges + offset(nodematch('g'))", offset_coef=[-math.inf], **options)
     exact = graphs.where(s[:, 1] == 0).fit("edges", net)
     assert held.llf == pytest.approx(exact.llf + origin, abs=0.15)
+
+
+def test_a_full_cell_may_have_unobserved_dyads():
+    group = SIX.base.nodes["g"].to_numpy()
+    unseen, *within = [(i, j) for i, j in SIX.free.tolist() if group[i] == group[j]]
+    between = [pair for pair in KITE if group[pair[0]] != group[pair[1]]]
+    graphs = SIX.where(SIX.statistics("nodematch('g')")[:, 0] == 3)
+    exact = graphs.fit("edges + triangle", network(SIX, [unseen, *within, *between]))
+    net = network(SIX, within + between, missing=[unseen])
+    with pytest.warns(tk.TiekitWarning, match="nodematch.g: at the greatest"):
+        fit = tk.ergm(net, "edges + triangle + nodematch('g')", precision=0.02, seed=1)
+    assert_matches(fit, exact.params, exact.bse, exact.llf, free=slice(2))
+    row = fit.predict("missing").iloc[0]
+    assert math.isnan(row["tie"]) and row["probability"] == 1 and row["fixed"]
+
+
+def test_hundreds_of_coefficients_have_their_closed_form():
+    rng, groups = np.random.default_rng(0), np.arange(210) % 21
+    pairs = np.argwhere(np.triu(np.ones((210, 210)), 1))
+    tied = rng.random(len(pairs)) < 0.4
+    net = tk.Network(pairs[tied], pd.DataFrame({"id": range(210), "g": groups}))
+    fit = tk.ergm(net, "nodemix('g', levels2=TRUE)")
+    cells = pd.Series(tied).groupby(list(np.sort(groups[pairs]).T[::-1]))
+    p, size = cells.mean().to_numpy(), cells.size().to_numpy()
+    assert fit.params.to_numpy() == pytest.approx(np.log(p / (1 - p)), abs=1e-8)
+    assert fit.bse.to_numpy() == pytest.approx((size * p * (1 - p)) ** -0.5)
+    with pytest.raises(tk.DataSupportError, match="collinear"):
+        tk.ergm(net, "edges + nodemix('g', levels2=TRUE)")
+
+
+def test_an_infinite_coefficient_holds_even_the_smallest_values_of_a_covariate():
+    values = np.zeros((6, 6))
+    values[0, 5], values[0, 4], values[1, 5] = 1, 1, 0.002
+    net = network(SIX, KITE, covariates={"c": sparse.csr_array(values + values.T)})
+    with pytest.warns(tk.TiekitWarning, match="edgecov.c: at the least"):
+        fit = tk.ergm(net, "edgecov('c')", constraints="edges", seed=1)
+    assert fit.llf == pytest.approx(math.log(math.comb(15, 7) / math.comb(12, 7)), abs=0.15)

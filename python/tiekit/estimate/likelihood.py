@@ -57,8 +57,9 @@ def log_likelihood(estimate: Estimate, seed: int, runner: Runner) -> Likelihood:
     # The path must start outside the walls, and a relative one outside every infinite coefficient.
     steep, end = np.isinf(estimate.coef) & (problem.dependent | relative), estimate.coef
     if steep.any():
-        posed = observed_rows(replace(problem, blocks=estimate.posed), runner)
-        end = np.where(steep, np.copysign(_STEEP, end) / survey(posed, len(end)).unit, end)
+        least = _least_changes(replace(problem, blocks=estimate.posed), runner)
+        unit = np.where(problem.dependent, columns.unit, least)
+        end = np.where(steep, np.copysign(_STEEP, end) / unit, end)
         problem = replace(problem, blocks=[limited(block, end) for block in estimate.posed])
     if relative:
         start, known = np.zeros(len(end)), 0.0
@@ -80,6 +81,16 @@ def log_likelihood(estimate: Estimate, seed: int, runner: Runner) -> Likelihood:
     except Outgrown:
         raise _incomputable("networks simulated on the way to it run away") from None
     return Likelihood(known + value, error, relative)
+
+
+def _least_changes(problem: Problem, runner: Runner) -> Floats:
+    """The smallest non-zero change that a tie makes in each statistic, or 1 if there is none."""
+    least = np.full(len(problem.coef), np.inf)
+    for source in observed_rows(problem, runner):
+        for rows in source.batches:
+            sizes = np.abs(rows.x.data)
+            np.minimum.at(least, rows.x.indices, np.where(sizes > 0, sizes, np.inf))
+    return np.where(np.isfinite(least), least, 1.0)
 
 
 def _require_no_hidden_clique(estimate: Estimate, runner: Runner) -> None:

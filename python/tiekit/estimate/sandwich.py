@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tiekit.arrays import Floats, Pairs
-from tiekit.data.pairs import among, keys_of
+from tiekit.data.pairs import among, keys_of, without
 from tiekit.errors import EstimationError, FitError
 from tiekit.estimate.parts import most_ties
 from tiekit.estimate.problem import Problem
@@ -49,8 +49,8 @@ def sandwich(estimate: Estimate, seed: int, runner: Runner) -> Floats:
 
 
 def _observed_only(block: Model, ties: Pairs) -> Pairs:
-    """The ties that would have been seen."""
-    return ties[~among(keys_of(ties), keys_of(block.net.missing))]
+    """The ties that would have been seen, or that an infinite coefficient requires."""
+    return ties[~among(keys_of(ties), keys_of(without(block.net.missing, block.net.ties)))]
 
 
 def _simulated(block: Model, coef: Floats, count: int, seed: int, runner: Runner) -> list[Pairs]:

@@ -6,6 +6,7 @@ from functools import singledispatch
 import numpy as np
 
 from tiekit.arrays import Flags, Floats
+from tiekit.data.pairs import either
 from tiekit.errors import InputError, listing
 from tiekit.model.model import Model
 from tiekit.model.space import Space, dyads_text, listed
@@ -64,7 +65,7 @@ def dependent_bounds(model: Model) -> tuple[Floats, Floats]:
 def at_dependent_bound(model: Model, values: Floats) -> Floats:
     """-1 or +1 where a dependent statistic is at its least or greatest value, else 0."""
     low, high = dependent_bounds(model)
-    reaches = [np.isclose(values, bound, rtol=1e-14, atol=0) for bound in (low, high)]
+    reaches = [np.isclose(values, bound, rtol=1e-12, atol=0) for bound in (low, high)]
     return np.select(reaches, [-1.0, 1.0], 0.0)
 
 
@@ -81,7 +82,7 @@ def limited(model: Model, coef: Floats) -> Model:
     signs = np.where(np.isinf(coef), np.sign(coef), 0.0)
     if not signs.any():
         return model
-    fixed = []
+    model, fixed = _with_required_ties(model, signs * ~model.dependent), []
     for term, place in model.placed():
         if signs[place].any() and not model.dependent[place].any():
             kernels = [part for k in term.dyadic for part in only_columns(k, signs[place] != 0)]
@@ -106,6 +107,30 @@ def limited(model: Model, coef: Floats) -> Model:
                 "Use a finite coefficient, or a network that obeys it."
             )
     return model.within(model.space & Space(model.net.directed, fixed), walls)
+
+
+def _with_required_ties(model: Model, signs: Floats) -> Model:
+    """Tie the unobserved dyads that infinite coefficients require, if the constraints allow it.
+
+    They stay listed as unobserved, and are about to be frozen.
+    """
+    net, space = model.net, model.space
+    unseen = net.missing[~space.frozen(net.missing)]
+    if not len(unseen) or not signs.any() or space.conserved:
+        return model
+    from tiekit.model.design import Design
+
+    pull = Design(model, model.starting_decays(), Runner(1)).rows_of(unseen).x * signs
+    ties = either(net.ties, unseen[((pull > 0).sum(axis=1) > 0) & ((pull < 0).sum(axis=1) == 0)])
+    sides = zip(
+        ties.T if net.directed else [ties.ravel()], (space.max_out, space.max_in), strict=False
+    )
+    if len(ties) == len(net.ties) or any(
+        most is not None and (np.bincount(ends, minlength=net.n) > most).any()
+        for ends, most in sides
+    ):
+        return model
+    return Model(net._replace(ties=ties), model.terms, space, model.tie_weight, model.walls)
 
 
 def _check_curves(model: Model, coef: Floats) -> None:
