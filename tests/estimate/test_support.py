@@ -135,3 +135,20 @@ def test_a_hidden_second_regime_is_degeneracy():
     net = tk.simulate(tk.Network([], 300), "edges + triangle", [-4.6, 0.6], 1, seed=1)[0]
     with pytest.raises(tk.DegeneracyError, match="all tied"):
         tk.ergm(net, "edges + triangle", seed=1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_likelihood_that_rises_for_ever_over_unobserved_dyads_gives_no_estimate(seed):
+    # By enumeration, it still rises at (413, -98, -21).
+    ties = [(0, 2), (0, 3), (0, 5), (1, 4), (1, 5), (2, 3), (4, 5)]
+    net = tk.Network(ties, 6, missing=[(2, 5), (1, 2)])
+    with pytest.raises(tk.DataSupportError, match="does not exist"):
+        tk.ergm(net, "edges + kstar(2) + esp(0)", seed=seed, threads=1)
+
+
+def test_a_statistic_that_a_dense_network_saturates_is_held():
+    net = tk.simulate(tk.Network([], 40), "edges", [2], 1, seed=1)[0]
+    with pytest.warns(tk.TiekitWarning, match="at the greatest"):
+        fit = tk.ergm(net, "edges + gwdegree(0.5, fixed=TRUE)", seed=1)
+    density = len(net.ties) / net.dyad_count
+    assert fit.params["edges"] == pytest.approx(math.log(density / (1 - density)), abs=0.03)

@@ -14,6 +14,7 @@ from tiekit.estimate.support import unbounded
 _MOST_ESCAPES = 5
 _MOST_ROWS_KEPT = 1500
 _SIGHTINGS_OF_A_FACE = 3
+_MOST_DRIFTS = 8
 
 
 class Evidence:
@@ -24,6 +25,7 @@ class Evidence:
         self._seen: list[Floats] = []
         self._escapes: list[str] = []
         self._sightings = 0
+        self._drifts: list[Floats] = []
         self._last: Pool | None = None
 
     def note(self, pool: Pool) -> None:
@@ -55,6 +57,20 @@ class Evidence:
         self._sightings = 0 if direction is None else self._sightings + 1
         if direction is not None and self._sightings >= _SIGHTINGS_OF_A_FACE:
             raise unbounded(problem, direction)
+
+    def note_drift(self, problem: Problem, step: Floats) -> None:
+        """Count samples in a row that point to infinity along `step`, which is zero for any other.
+
+        With unobserved dyads the data are no single point, so `note_face` has nothing to prove.
+        """
+        is_plain = problem.has_missing and not problem.decays[problem.free].any()
+        if not (is_plain and step.any()):
+            self._drifts = []
+            return
+        self._drifts.append(step / np.abs(step).max())
+        mean = np.mean(self._drifts[-_MOST_DRIFTS:], axis=0)
+        if len(self._drifts) >= _MOST_DRIFTS and np.abs(mean).max() > 0.8:
+            raise unbounded(problem, np.sign(mean) * (np.abs(mean) > 0.02))
 
     def _outward(self) -> Floats | None:
         """The signs of a direction in which no draw so far went past the data, if there is one."""

@@ -110,11 +110,13 @@ class Search:
                 if burn_in < 0.5 * pool.memory:
                     pool.drop_start(pool.memory - burn_in)
                     burn_in = np.inf
-                tilt = self._solve(pool)
-                if tilt is None or (factor := self._shortfall(pool, tilt)) <= 1:
-                    return tilt
+                if (tilt := self._solve(pool)) is None:
+                    return None
+                if (factor := self._shortfall(pool, tilt)) <= 1:
+                    if (factor := self._shortfall_if_unobserved(pool, tilt)) <= 1:
+                        return tilt
                 # Start afresh at the estimate if uneven weights would waste more than that costs.
-                if factor * (1 - tilt.share**1.5) > 1.3 and not self._is_noise(pool, tilt):
+                elif factor * (1 - tilt.share**1.5) > 1.3 and not self._is_noise(pool, tilt):
                     self.evidence.note(pool)
                     self._move(tilt.problem.coef[free], 1.5 * slowest)
                     return None
@@ -140,6 +142,13 @@ class Search:
             (4 if pool.parts.is_large else 12) * len(shares) / np.median(pool.effective),
         )
 
+    def _shortfall_if_unobserved(self, pool: Pool, tilt: Tilt) -> float:
+        """The same for the standard errors, where the information is a small difference between
+        variances that are `larger` times its size."""
+        covariance = tilt.covariance
+        larger = (((covariance @ tilt.variance) * covariance).sum(1) / np.diag(covariance)).max()
+        return float(larger * (larger - 1) / (2 * self.precision**2 * np.median(pool.effective)))
+
     @staticmethod
     def _is_noise(pool: Pool, tilt: Tilt) -> bool:
         """Whether Monte Carlo error alone could put the estimate this far from the pool."""
@@ -162,6 +171,7 @@ class Search:
             raise _Overshot
         self.safe, self.distance = problem.coef, distance
         tilt, ending, step = reweighting.maximise(self.unit)
+        self.evidence.note_drift(problem, step * unit * (ending == "receding"))
         if ending == "inside":
             return tilt
         self.evidence.note(pool)

@@ -107,13 +107,13 @@ class Reweighting:
         long steps, as when no draw lies beyond the data in some direction.
         """
         free = self._problem.free
-        tilt = self.at(self._problem.coef[free])
+        tilt, stride = self.at(self._problem.coef[free]), 2.0
         for _ in range(60):
             step = tilt.step(*self.bounds)
             gain, longest = step @ tilt.score, np.abs(step * unit[free]).max()
             if gain < 1e-7:
                 return tilt, "receding" if longest > 0.05 else self._ending(tilt, gain), step
-            values, size, blocked = tilt.problem.coef[free], min(1.0, 2 / longest), False
+            values, size, blocked = tilt.problem.coef[free], min(1.0, stride / longest), False
             for _ in range(12):
                 trial = self.at(values + size * step)
                 if trial.share >= _LEAST_SHARE and trial.gain >= tilt.gain + 0.1 * size * gain * (
@@ -123,10 +123,11 @@ class Reweighting:
                 size, blocked = size / 2, blocked or trial.share < _LEAST_SHARE
             else:
                 return tilt, "edge" if blocked else self._ending(tilt, gain), step
-            tilt = trial
+            tilt, stride = trial, max(2.0, 2 * size * longest)
             if blocked and tilt.share < 1.3 * _LEAST_SHARE:
                 break
-        return tilt, self._ending(tilt, gain), step
+        # However little is left to gain, a point from which the steps are still long is no maximum.
+        return tilt, "edge" if longest > 0.05 else self._ending(tilt, gain), step
 
     def _ending(self, tilt: Tilt, gain: float) -> str:
         values = tilt.problem.coef[tilt.problem.free]

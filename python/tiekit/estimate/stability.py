@@ -38,7 +38,9 @@ def degenerate(problem: Problem, evidence: str, trace: Trace | None = None) -> D
     return DegeneracyError(
         f"The model is degenerate: {evidence} The terms that can cause this are {listing(names)}. "
         + remedy(problem.model, problem.coef)
-        + " Estimating a decay can lead there too: try fixed=TRUE." * is_curved,
+        + " Estimating a decay can lead there too: try fixed=TRUE." * is_curved
+        + " The same happens if no network has all the target_stats at once: check that first."
+        * (problem.targets is not None),
         names,
         trace,
     )

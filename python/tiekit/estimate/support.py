@@ -7,6 +7,7 @@ from functools import singledispatch
 import numpy as np
 
 from tiekit.arrays import Floats
+from tiekit.data.pairs import either
 from tiekit.errors import DataSupportError, listing
 from tiekit.estimate.logistic import Columns, Source, survey
 from tiekit.estimate.problem import Problem, observed_part
@@ -76,7 +77,7 @@ def _dependent_signs(problem: Problem) -> Floats:
     if problem.has_missing:
         # Only a bound that unobserved ties cannot undo is certain.
         filled = sum(
-            b.scores(b.measure([b.graph_of(np.vstack([b.net.ties, b.net.missing]))]))[0]
+            b.scores(b.measure([b.graph_of(either(b.net.ties, b.net.missing))]))[0]
             for b in problem.blocks
         )
         signs *= filled == values
@@ -125,7 +126,7 @@ def collinear(names: Sequence[str], each: bool = False) -> DataSupportError:
     return DataSupportError(
         f"These terms are collinear: {listing(names, 20)}. Among the networks allowed, some follow "
         "from the others, so their coefficients cannot be told apart. Remove one, or leave out a "
-        "reference level.",
+        "reference level. If a covariate varies little around a large value, centre it.",
         names,
     )
 
@@ -138,7 +139,9 @@ def unbounded(problem: Problem, direction: Floats, estimate: str = "MLE") -> Dat
     drifts = [f"{n} (to {'+' if s > 0 else '-'}Inf)" for n, s in zip(names, signs, strict=True)]
     infinite = np.array(problem.model.names)[np.isinf(problem.coef) & ~problem.model.offsets]
     given = f", with {listing(infinite)} already at its bound" if len(infinite) else ""
-    if len(names) == 1:
+    if len(names) == 1 and problem.has_missing:
+        cause = f"the observed dyads let {names[0]} be at its bound{given}"
+    elif len(names) == 1:
         index = problem.model.names.index(names[0])
         value = (problem.observed() + problem.excess())[index]
         extreme = "most" if signs[0] > 0 else "least"
