@@ -189,8 +189,8 @@ class Fit(Assessable):
 
     @property
     def llf_is_relative(self) -> bool:
-        """With fixed edges or degrees, or uneven bounds, `llf` is measured from the model with
-        all coefficients zero. It then compares only with fits under the same constraints."""
+        """With fixed edges or degrees, or uneven bounds, `llf` is measured from the model that
+        makes all allowed networks alike. It compares only with fits under the same constraints."""
         return self._log_likelihood().is_relative
 
     @property
@@ -233,7 +233,9 @@ class Fit(Assessable):
                 f"{found.value:,.2f}{error}   AIC {self.aic:,.2f}   BIC {self.bic:,.2f}"
             )
             if found.is_relative:
-                notes.append("The log-likelihood is relative to all coefficients being zero.")
+                notes.append(
+                    "The log-likelihood is relative to equal odds for all allowed networks."
+                )
         elif not self.specification.targets:
             facts["Log-likelihood"] = "not computed yet; ask for fit.llf, fit.aic or fit.bic"
         title = f"{self.specification.title} by {_METHODS[self.estimate.method]}"
@@ -285,6 +287,12 @@ class Fit(Assessable):
     def save(self, path: PathLike) -> None:
         """Write the fit, its data and all that has been computed, for `tk.load`."""
         archive.write(path, *self.stored())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Compiled models cannot be pickled, so a fit passes between processes as it is saved."""
+        from tiekit.fitting import restored
+
+        return restored, self.stored()
 
     def stored(self) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
         """A header for JSON, and tables by name."""

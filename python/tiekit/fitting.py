@@ -1,6 +1,5 @@
 """`tk.ergm` and `tk.load`: the two ways to get a Fit."""
 
-import copyreg
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -106,19 +105,14 @@ def load(path: PathLike) -> Fit:
     """Open a fit that `fit.save` wrote. The file holds only data, so opening it runs no code."""
     header, tables = archive.read(path)
     try:
-        return _restored(header, tables)
+        return restored(header, tables)
     except archive.DAMAGE as error:
         raise archive.damaged(path, error) from error
 
 
-def _restored(header: dict[str, Any], tables: dict[str, Any]) -> Fit:
+def restored(header: dict[str, Any], tables: dict[str, Any]) -> Fit:
     data = {name.removeprefix("data/"): t for name, t in tables.items() if name.startswith("data/")}
     with warnings.catch_warnings(action="ignore", category=TiekitWarning):  # given when fitted
         kind, usual = _KINDS[header["kind"]]
         specification = kind.restored(header["specification"], data)
         return _fit_class(specification, usual).restored(specification, header, tables)
-
-
-# Compiled models cannot be pickled, so a fit passes between processes as it is saved.
-for _class in (Fit, TemporalFit, ValuedFit):
-    copyreg.pickle(_class, lambda fit: (_restored, fit.stored()))

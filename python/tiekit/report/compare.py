@@ -80,7 +80,7 @@ def compare(
         "approximate, the more so if ties depend on each other.",
     ]
     if first.llf_is_relative:
-        notes.append("Under these constraints llf is relative to all coefficients being zero.")
+        notes.append("Here llf is relative to equal odds for all allowed networks.")
     if table["llf_mcse"].any():
         notes.append("AIC, BIC and lr carry twice the Monte Carlo error of llf.")
     return Ranking.of(table.join(tests), "Model comparison", notes)
