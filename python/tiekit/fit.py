@@ -271,7 +271,9 @@ class Fit(Assessable):
             if net is not None:
                 raise InputError("Give net or n, not both.")
             resizing.require_resizable(self.estimate.posed[0])
-            net = resizing.resized(self.net, checks.whole("n", n, 2), child_seed(seed, 9))
+            net = resizing.resized(
+                fitted, self.constraints, checks.whole("n", n, 2), child_seed(seed, 9)
+            )
         if net is None:
             with Runner(threads, progress) as runner:
                 return draw(fitted, self.estimate.coef, draws, seed, runner, **options)

@@ -153,3 +153,17 @@ def test_no_likelihood_is_given_where_chains_would_miss_most_of_the_weight():
     assert complete > 1e5  # so the log-likelihood is below -1e5; near the data it seems -2,000
     with pytest.raises(tk.EstimationError, match="one clique"):
         _ = tk.ergm(SCHOOL, **given).llf
+
+
+def test_bounds_follow_the_nodes_to_another_size_or_are_refused():
+    loners = SCHOOL.ids[~np.isin(range(SCHOOL.n), SCHOOL.ties)]
+    caps = pd.Series(0, loners, name="cap")
+    net = SCHOOL.with_attributes(caps.reindex(SCHOOL.ids))
+    options = {"method": "mple", "reference": "sparse"}
+    fit = tk.ergm(net, "edges", constraints="bd(maxout='cap')", **options)
+    larger = fit.simulate(1, n=2 * net.n, seed=1)[0]
+    capped = np.flatnonzero(larger.nodes["cap"].notna())
+    assert len(capped) == 2 * len(loners) > 0 and not np.isin(capped, larger.ties).any()
+    by_id = tk.ergm(net, "edges", constraints=tk.constraints.bd(maxout=caps), **options)
+    with pytest.raises(tk.InputError, match="particular nodes"):
+        by_id.simulate(1, n=2 * net.n)

@@ -152,3 +152,9 @@ def test_a_statistic_that_a_dense_network_saturates_is_held():
         fit = tk.ergm(net, "edges + gwdegree(0.5, fixed=TRUE)", seed=1)
     density = len(net.ties) / net.dyad_count
     assert fit.params["edges"] == pytest.approx(math.log(density / (1 - density)), abs=0.03)
+
+
+def test_a_tree_says_nothing_about_the_decay_of_closure():
+    tree = tk.Network([(child, child // 2) for child in range(1, 30)], 34)
+    with pytest.raises(tk.DataSupportError, match=r"cannot identify gwesp\.decay.*fixed=TRUE"):
+        tk.ergm(tree, "edges + gwesp(0.25, fixed=FALSE)", seed=1)

@@ -56,6 +56,10 @@ class Evidence:
         direction = self._outward()
         self._sightings = 0 if direction is None else self._sightings + 1
         if direction is not None and self._sightings >= _SIGHTINGS_OF_A_FACE:
+            decays = problem.decays[problem.free]
+            if direction[decays].any():
+                names = listing(problem.names((direction != 0) & ~decays))
+                raise unidentified(problem, f"the fit improves without end along {names}")
             raise unbounded(problem, direction)
 
     def note_drift(self, problem: Problem, step: Floats) -> None:

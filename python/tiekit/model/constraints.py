@@ -139,6 +139,8 @@ def _checked_bound(net: Network, name: str, bound: Bound) -> Codes:
             f"Node {net.ids[first]} has {kind} {degree[first]}, which breaks the bound "
             f"{name}={values[first]:.0f}.{others} Start from a network within the bound, or "
             "loosen the bound."
+            + " Unobserved dyads do not count here, so give nodes that have them no lower bound."
+            * bool(not upper and np.isin(broken, net.missing).any())
         )
     return np.minimum(values, max(net.n - 1, 0)).astype(np.uint32)
 

@@ -6,19 +6,33 @@ from tiekit.arrays import Floats
 from tiekit.data import Network
 from tiekit.errors import InputError, listing, warn
 from tiekit.memory import require_memory
+from tiekit.model.bounds import degree_bounds, has_even_bounds
+from tiekit.model.constraints import Constraints
 from tiekit.model.model import Model
 from tiekit.terms.kernels import Degrees, Listed, Neighbours, PairPartners, TwoPaths, units_of
 
 
-def resized(net: Network, n: int, seed: int) -> Network:
-    """`n` nodes without ties, whose attributes are those of `net` in the same proportions."""
+def resized(model: Model, constraints: Constraints, n: int, seed: int) -> Network:
+    """`n` nodes without ties, with the model's attributes and bounds in the same proportions."""
+    net = model.net
     require_memory(200.0 * n, f"A network of {n:,} nodes", "Choose a smaller n.")
     copies, rest = divmod(n, net.n)
     rows = np.append(
         np.tile(np.arange(net.n), copies), np.random.default_rng(seed).permutation(net.n)[:rest]
     )
     nodes = net.nodes.iloc[np.sort(rows)].reset_index(drop=True).rename_axis("id").reset_index()
-    return Network([], nodes, directed=net.directed, bipartite=net.bipartite)
+    other = Network([], nodes, directed=net.directed, bipartite=net.bipartite)
+    if not has_even_bounds(model):
+        # The new nodes have new ids, so only a bound that is an attribute follows them.
+        moved = degree_bounds(Model(other, [], constraints.space(other)))
+        for (_, before, _), (_, after, _) in zip(degree_bounds(model), moved, strict=True):
+            most = min(n, net.n) - 1
+            if (np.minimum(before[np.sort(rows)], most) != np.minimum(after, most)).any():
+                raise InputError(
+                    "This model bounds the degrees of particular nodes, which other nodes are not. "
+                    "Keep the bounds in a node attribute, as in bd(maxout='capacity')."
+                )
+    return other
 
 
 def require_resizable(model: Model) -> None:
