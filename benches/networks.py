@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-
 import tiekit as tk
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -21,7 +20,8 @@ DIXON = "edges + mutual + nodematch('grade') + nodematch('race') + gwesp(0.1, fi
 def reference(name):
     """One of statnet's networks, from the reference data beside the checkout."""
     edges, nodes = (pd.read_csv(DATA / f"{name}.{part}.csv") for part in ("edges", "nodes"))
-    return tk.Network(edges, nodes, directed=name in ("faux.dixon.high", "samplike"))
+    directed = name in ("faux.dixon.high", "samplike", "samplike_valued")
+    return tk.Network(edges, nodes, directed, "value" if "value" in edges else None)
 
 
 def blank(n, groups=4, directed=False):

@@ -41,6 +41,8 @@ def run_panel(peer, waves, **job):
 
 
 def _run(peer, command, net, lines, job):
+    if net.values is not None:  # R then needs ergm.count, and the job a reference
+        job["counts"] = net.values.tolist()
     if net.modes is not None:
         assert (net.modes[:-1] <= net.modes[1:]).all(), "R needs the first mode's nodes first"
         job |= {"bipartite": net.bipartite, "first_mode": int((net.modes == 0).sum())}

@@ -10,6 +10,12 @@ for (name in names(nodes)) set.vertex.attribute(net, name, nodes[[name]])
 model <- as.formula(paste("net ~", job$formula))
 constraints <- as.formula(paste("~", if (is.null(job$constraints)) "." else job$constraints))
 invisible(simulate(net ~ edges, coef = -9, control = control.simulate.formula(MCMC.burnin = 1)))
+counts <- list()
+if (!is.null(job$counts)) {
+  suppressMessages(library(ergm.count))
+  set.edge.attribute(net, "count", job$counts)
+  counts <- list(response = "count", reference = as.formula(paste("~", job$reference)))
+}
 set.seed(job$seed)
 
 seconds <- system.time(values <- switch(job$task,
@@ -17,9 +23,10 @@ seconds <- system.time(values <- switch(job$task,
     model, coef = job$coef, nsim = job$draws, constraints = constraints, output = "stats",
     control = control.simulate.formula(MCMC.burnin = 0, MCMC.interval = job$interval)
   ))),
-  fit = coef(ergm(
-    model, constraints = constraints, estimate = toupper(job$method), eval.loglik = job$loglik
-  )),
+  fit = coef(do.call(ergm, c(counts, list(
+    formula = model, constraints = constraints, estimate = toupper(job$method),
+    eval.loglik = job$loglik
+  )))),
   gof = {
     gof(model, coef = job$coef, constraints = constraints, control = control.gof.formula(
       nsim = job$draws, MCMC.burnin = job$interval, MCMC.interval = job$interval

@@ -20,6 +20,9 @@ graph = igraph.Graph(
 common = {"constraints": job.get("constraints"), "seed": job["seed"]}
 if "bipartite" in job:
     common["bipartite"] = job["bipartite"]
+if "counts" in job:
+    graph.es["count"] = job["counts"]
+    common |= {"response": "count", "reference": job["reference"]}
 start = time.perf_counter()
 if job["task"] == "simulate":
     spacing = {"burnin": 0, "interval": job["interval"], "output": "stats"}

@@ -13,6 +13,7 @@ from tiekit.errors import InputError
 from tiekit.terms import weights
 from tiekit.terms.attributes import Attribute, MissingLevel, MissingNumber, factor, numbers
 from tiekit.terms.categories import ends_by_level, ends_by_node
+from tiekit.terms.counts import with_form
 from tiekit.terms.covariates import sum_at_ends
 from tiekit.terms.degrees import DegreesOf, Ends, star_table
 from tiekit.terms.formula import Formula
@@ -25,7 +26,9 @@ Arguments = ParamSpec("Arguments")
 
 
 def _for_each_mode(
-    name: str, function: Callable[Concatenate[Network, int, Arguments], Columns]
+    name: str,
+    function: Callable[Concatenate[Network, int, Arguments], Columns],
+    has_form: bool = False,
 ) -> tuple[Callable[Arguments, Formula], Callable[Arguments, Formula]]:
     """The b1 and the b2 term of a function whose second argument is the mode."""
 
@@ -39,7 +42,7 @@ def _for_each_mode(
         term.__name__ = term.__qualname__ = name.format(mode + 1)
         own, other = ("first", "second") if mode == 0 else ("second", "first")
         term.__doc__ = (function.__doc__ or "").format(own=own, other=other)
-        return Formula.define()(term)
+        return Formula.define()(with_form(term) if has_form else term)
 
     return define(0), define(1)
 
@@ -228,9 +231,9 @@ def _gwdsp(
     )
 
 
-b1cov, b2cov = _for_each_mode("b{}cov", _cov)
-b1factor, b2factor = _for_each_mode("b{}factor", _factor)
-b1sociality, b2sociality = _for_each_mode("b{}sociality", _sociality)
+b1cov, b2cov = _for_each_mode("b{}cov", _cov, has_form=True)
+b1factor, b2factor = _for_each_mode("b{}factor", _factor, has_form=True)
+b1sociality, b2sociality = _for_each_mode("b{}sociality", _sociality, has_form=True)
 b1degree, b2degree = _for_each_mode("b{}degree", _degree)
 b1degrange, b2degrange = _for_each_mode("b{}degrange", _degrange)
 b1mindegree, b2mindegree = _for_each_mode("b{}mindegree", _mindegree)

@@ -1,0 +1,111 @@
+"""Valued statistics from their definitions, for stacks of count matrices, and exact laws."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import tiekit as tk
+from scipy.special import comb, gammaln, logsumexp
+
+JOINS = {"min": np.minimum, "geomean": lambda a, b: np.sqrt(a * b)}
+
+
+def network(y, directed, **options):
+    """Nodes alternate between two groups, and have x = position / 2."""
+    n = len(y)
+    nodes = pd.DataFrame({"id": range(n), "g": np.arange(n) % 2, "x": np.arange(n) / 2})
+    pairs = np.argwhere((y if directed else np.triu(y)) > 0)
+    ties = pd.DataFrame({"source": pairs[:, 0], "target": pairs[:, 1], "w": y[tuple(pairs.T)]})
+    return tk.Network(ties, nodes, directed=directed, value="w", **options)
+
+
+def dyads(n, directed):
+    return ~np.eye(n, dtype=bool) if directed else ~np.tri(n, dtype=bool)
+
+
+def definitions(n, directed):
+    """For each term, a function of an array (networks, n, n)."""
+    mask, node = dyads(n, directed), np.arange(n)
+    same, x = node[:, None] % 2 == node % 2, node / 2
+
+    def over_dyads(f):
+        return lambda y: f(y)[:, mask].sum(axis=1)
+
+    def closure(cyclic, twopath, combine, affect):
+        def each(y):
+            paths = getattr(JOINS[twopath](y[:, :, :, None], y[:, None]), combine)(axis=2)
+            return JOINS[affect](y, paths.swapaxes(1, 2) if cyclic else paths)
+
+        return over_dyads(each)
+
+    def covariance(axis, centre, root):
+        def total(y):
+            t = np.sqrt(y) if root else y
+            t = (t - centre * t[:, mask].mean(axis=1)[:, None, None]) * (1 - np.eye(n))
+            ordered = (t.sum(axis=axis) ** 2 - (t**2).sum(axis=axis)).sum(axis=1)
+            return ordered / (n - 2) / (1 if directed else 2)
+
+        return total
+
+    def mutual(f):
+        return over_dyads(lambda y: f(y, y.swapaxes(1, 2)) / 2)
+
+    terms = {
+        "sum": lambda y: y,
+        "nonzero": lambda y: y > 0,
+        "CMP": lambda y: gammaln(y + 1),
+        "sum(pow=0.5)": np.sqrt,
+        "sum(pow=2)": np.square,
+        "atleast(2)": lambda y: y >= 2,
+        "greaterthan(1.5)": lambda y: y > 1.5,
+        "atmost(1)": lambda y: y <= 1,
+        "smallerthan(3)": lambda y: y < 3,
+        "equalto(2)": lambda y: y == 2,
+        "ininterval(1, 3, '(]')": lambda y: (y > 1) & (y <= 3),
+        "nodematch('g')": lambda y: y * same,
+        "nodematch('g', form='nonzero')": lambda y: (y > 0) * same,
+        "nodecov('x')": lambda y: y * (x[:, None] + x),
+        "absdiff('x', form='nonzero')": lambda y: (y > 0) * abs(x[:, None] - x),
+    }
+    terms = {term: over_dyads(f) for term, f in terms.items()}
+    for name, *options in product(("transitive", "cyclical"), JOINS, ("max", "sum"), JOINS):
+        terms[f"{name}weights{tuple(options)}"] = closure(name == "cyclical", *options)
+    sides = {"i": 1, "o": 2} if directed else {"": 1}
+    for side, centre, root in product(sides, (False, True), (False, True)):
+        text = f"node{side}covar({str(centre).upper()}, '{'sqrt' if root else 'identity'}')"
+        terms[text] = covariance(sides[side], centre, root)
+    if directed:
+        terms["mutual"] = mutual(np.minimum)
+        terms["mutual('nabsdiff')"] = mutual(lambda a, b: -abs(a - b))
+        terms["mutual('product')"] = mutual(np.multiply)
+        terms["mutual(form='geometric')"] = mutual(JOINS["geomean"])
+        terms["mutual('threshold', threshold=2)"] = mutual(lambda a, b: np.minimum(a, b) >= 2)
+    return terms
+
+
+def statistics(y, directed, formula):
+    known = definitions(y.shape[1], directed)
+    return np.column_stack([known[term](y.astype(float)) for term in formula.split(" + ")])
+
+
+def everything(base, directed, counts, free=None):
+    """Every matrix that is `base` but for the free dyads."""
+    pairs = np.argwhere(dyads(len(base), directed)) if free is None else np.array(free)
+    values = np.array(list(product(counts, repeat=len(pairs))))
+    y = np.repeat(base[None], len(values), axis=0)
+    y[:, pairs[:, 0], pairs[:, 1]] = values
+    if not directed:
+        y[:, pairs[:, 1], pairs[:, 0]] = values
+    return y
+
+
+def log_reference(y, directed, reference):
+    counts = y[:, dyads(y.shape[1], directed)]
+    if reference.startswith("Binomial"):
+        return np.log(comb(int(reference[9:-1]), counts)).sum(axis=1)
+    return -gammaln(counts + 1).sum(axis=1) * (reference == "Poisson")
+
+
+def law(y, directed, formula, coef, reference):
+    weights = statistics(y, directed, formula) @ coef + log_reference(y, directed, reference)
+    return np.exp(weights - logsumexp(weights))
