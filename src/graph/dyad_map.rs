@@ -27,8 +27,18 @@ fn key([tail, head]: Pair) -> u64 {
 impl<T: Copy + PartialEq> DyadMap<T> {
     /// `expected` is roughly how many dyads will differ from the default.
     pub fn new(nodes: usize, expected: usize, default: T) -> Self {
-        let store = if nodes * nodes <= SMALL_MATRIX.max(8 * expected) {
-            Store::Dense { nodes, cells: vec![default; nodes * nodes] }
+        Self::rectangular([nodes; 2], 8 * expected, expected, default)
+    }
+
+    /// For so many tails and heads. It is a matrix if that is small or within `most_cells`.
+    pub fn rectangular(
+        [tails, heads]: [usize; 2],
+        most_cells: usize,
+        expected: usize,
+        default: T,
+    ) -> Self {
+        let store = if tails * heads <= SMALL_MATRIX.max(most_cells) {
+            Store::Dense { nodes: heads, cells: vec![default; tails * heads] }
         } else {
             Store::Sparse(FxHashMap::with_capacity_and_hasher(expected, Default::default()))
         };

@@ -4,8 +4,8 @@ use super::census::Sink;
 use super::probe::Probe;
 use crate::graph::{DyadMap, Graph, Node, Pair, Side, dyad};
 
-/// Counts among this many nodes or fewer are quicker to find in a matrix than by hashing.
-const MOST_IN_A_MATRIX: usize = 1024;
+/// Up to this many counts are quicker to find in a matrix than by hashing.
+const MOST_CELLS: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Units {
@@ -84,12 +84,12 @@ impl Among {
 
     /// Room for the level of each pair, or of each centre with each group.
     pub fn new_levels(&self) -> DyadMap<u32> {
-        let side = match self.units {
-            Units::Pairs => self.members(),
-            Units::Neighbours => self.centres.max(self.sizes.len()),
-            _ => 0,
+        let shape = match self.units {
+            Units::Pairs => [self.members(); 2],
+            Units::Neighbours => [self.centres, self.sizes.len()],
+            _ => [0; 2],
         };
-        DyadMap::new(side, if side <= MOST_IN_A_MATRIX { side * side / 8 + 1 } else { 0 }, 0)
+        DyadMap::rectangular(shape, MOST_CELLS.max(8 * self.roles.len()), 0, 0)
     }
 
     /// Where `new_levels` keeps the centres that two members share.

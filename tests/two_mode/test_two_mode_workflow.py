@@ -102,3 +102,36 @@ def test_a_panel_whose_members_change():
     assert fit.nobs == 29 * 11 + 360
     assert "b2dsp" in fit.gof(draws=10, seed=1).overall.index
     assert fit.simulate(seed=1)[0].modes is not None
+
+
+# Estimates and standard errors from ergm and tergm, with an effective sample size of 400.
+@pytest.mark.parametrize(
+    ("formula", "constraints", "params", "errors"),
+    [
+        (
+            f"{FORMULA} + gwb1degree(0.5, fixed=TRUE) + b2dsp(2)",
+            None,
+            [-1.5707, 0.5858, 0.5144, -0.7425, 0.0823],
+            [0.3059, 0.2247, 0.2789, 0.7034, 0.2808],
+        ),
+        (
+            "b2factor('kind') + b2nodematch('kind', beta=0.5) + gwb1dsp(0.5, fixed=TRUE)",
+            "b1degrees",
+            [0.4088, -0.0933, 0.0489],
+            [0.3158, 0.6257, 0.1033],
+        ),
+        (
+            "Form(~edges + b1cov('age') + b1star(2)) + Persist(~edges + b2concurrent)",
+            None,
+            [-2.0775, 0.4694, 0.1435, -0.9093, -0.3213],
+            [0.4121, 0.2613, 0.0918, 0.3989, 1.0202],
+        ),
+    ],
+)
+def test_fits_agree_with_r(formula, constraints, params, errors):
+    if "Form" in formula:
+        fit = tk.tergm(tk.Panel([NET, members(1)[0]]), formula, precision=0.025, seed=1)
+    else:
+        fit = tk.ergm(NET, formula, constraints=constraints, precision=0.025, seed=1)
+    assert (abs(fit.params - params) < 0.2 * np.array(errors)).all()
+    np.testing.assert_allclose(fit.bse, errors, rtol=0.15)
