@@ -42,7 +42,8 @@ def read(path: PathLike) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
                 raise ValueError("it holds something else")
             if header["version"] > VERSION:
                 raise InputError(
-                    f"{path} was saved by a later tiekit ({header['written_by']}). Upgrade to open it."
+                    f"{path} was saved by a later tiekit ({header['written_by']}). "
+                    "Upgrade to open it."
                 )
             names = [name for name in sizes if name.endswith(".parquet")]
             return header, {

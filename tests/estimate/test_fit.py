@@ -167,3 +167,10 @@ def test_bounds_follow_the_nodes_to_another_size_or_are_refused():
     by_id = tk.ergm(net, "edges", constraints=tk.constraints.bd(maxout=caps), **options)
     with pytest.raises(tk.InputError, match="particular nodes"):
         by_id.simulate(1, n=2 * net.n)
+
+
+@pytest.mark.parametrize("slip", ["Red", "red.", "ｒｅｄ"])
+def test_a_level_spelled_two_ways_is_pointed_out(slip):
+    nodes = pd.DataFrame({"id": range(4), "team": ["red", slip, "blue", "blue"]})
+    with pytest.warns(tk.TiekitWarning, match="different levels"):
+        assert tk.statistics(tk.Network([(0, 1), (2, 3)], nodes), "nodematch('team')").sum() == 1

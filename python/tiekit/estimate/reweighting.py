@@ -110,7 +110,7 @@ class Reweighting:
         tilt, stride = self.at(self._problem.coef[free]), 2.0
         for _ in range(60):
             step = tilt.step(*self.bounds)
-            gain, longest = step @ tilt.score, np.abs(step * unit[free]).max()
+            gain, longest = float(step @ tilt.score), np.abs(step * unit[free]).max()
             if gain < 1e-7:
                 return tilt, "receding" if longest > 0.05 else self._ending(tilt, gain), step
             values, size, blocked = tilt.problem.coef[free], min(1.0, stride / longest), False

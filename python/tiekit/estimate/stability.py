@@ -95,8 +95,8 @@ def require_stable(problem: Problem, pool: Pool, seed: int) -> None:
         if evidence := _stays_away(chain, pool.problem, near, segment):
             raise degenerate(
                 problem,
-                f"a chain started at the data stays there, but one started away from it {evidence}, "
-                "so the model has two regimes and the data's may be the rare one.",
+                "a chain started at the data stays there, but one started away from it "
+                f"{evidence}, so the model has two regimes and the data's may be the rare one.",
                 pool.trace(),
             )
 

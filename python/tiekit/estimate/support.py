@@ -132,7 +132,7 @@ def collinear(names: Sequence[str], each: bool = False) -> DataSupportError:
 
 
 def unbounded(problem: Problem, direction: Floats, estimate: str = "MLE") -> DataSupportError:
-    """The error for a likelihood that keeps rising along `direction`, or is flat where it is NaN."""
+    """The error for a likelihood that rises for ever along `direction`, or is flat where NaN."""
     if np.isnan(direction).any():
         return collinear(problem.names(np.isnan(direction)))
     names, signs = problem.names(direction != 0), direction[direction != 0]
@@ -160,8 +160,8 @@ def unbounded(problem: Problem, direction: Floats, estimate: str = "MLE") -> Dat
 def bound_notes(problem: Problem) -> list[str]:
     names, estimated = np.array(problem.model.names), ~problem.model.offsets
     return [
-        f"{listing(names[held], 20)}: at the {extreme} possible value, so the estimate is {sign}Inf. "
-        "The other coefficients are fitted with that held."
+        f"{listing(names[held], 20)}: at the {extreme} possible value, so the estimate is "
+        f"{sign}Inf. The other coefficients are fitted with that held."
         for held, extreme, sign in (
             (estimated & (problem.coef == -np.inf), "least", "-"),
             (estimated & (problem.coef == np.inf), "greatest", "+"),

@@ -12,7 +12,7 @@ from tiekit.arrays import Codes, Flags, Floats, Ints
 from tiekit.checks import choice, number
 from tiekit.data import Network
 from tiekit.data.panel_transitions import Transition
-from tiekit.errors import InputError, listing, suggestion
+from tiekit.errors import InputError, listing, suggestion, warn
 from tiekit.formula.arithmetic import label
 from tiekit.formula.values import Expression, as_tuple, value_text
 from tiekit.terms.groups import in_mode
@@ -89,6 +89,19 @@ def factor(
     return Factor(own.name, codes, list(code_of), np.pad(sizes, (0, len(code_of) - len(sizes))))
 
 
+def _warn_of_lookalikes(name: str, labels: Sequence[str]) -> None:
+    """Such levels may be meant to differ, but more often one is a slip of typing."""
+    seen: dict[str, str] = {}
+    for text in labels[:1000]:
+        first = seen.setdefault(unicodedata.normalize("NFKC", text).casefold().strip(". "), text)
+        if first != text and len(text) > 2:  # short codes, such as Aa and AA, use case on purpose
+            warn(
+                f"{name!r} has both {first!r} and {text!r}, which count as different levels. If "
+                "they are the same, spell them alike."
+            )
+            return
+
+
 def _factor(
     net: Network,
     attr: Attribute,
@@ -100,6 +113,7 @@ def _factor(
     for name, column in attribute_columns(net, attr):
         codes = np.full(net.n, -1)
         codes[wanted], labels = _sorted_levels(column[wanted])
+        _warn_of_lookalikes(name, labels)
         if (absent := (codes < 0) & wanted).any() and missing == "error":
             remedy = ", or ".join(_REMEDIES[policy] for policy in policies if policy != "error")
             raise _missing_error(net, name, absent, remedy)
