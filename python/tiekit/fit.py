@@ -1,5 +1,6 @@
 """A fitted model, as users hold it."""
 
+import json
 import math
 from dataclasses import astuple
 from functools import cached_property
@@ -294,7 +295,8 @@ class Fit(Assessable):
         """Compiled models cannot be pickled, so a fit passes between processes as it is saved."""
         from tiekit.fitting import restored
 
-        return restored, self.stored()
+        header, tables = self.stored()
+        return restored, (json.loads(json.dumps(header)), tables)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
         """A header for JSON, and tables by name."""

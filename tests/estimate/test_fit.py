@@ -142,6 +142,9 @@ def test_other_nodes_cannot_shift_the_reference_level():
 
 
 def test_a_fit_can_be_pickled():
+    panel = tk.Panel([tk.Network(ties, 4) for ties in ([(0, 1), (1, 2)], [(0, 1), (2, 3)])])
+    temporal = tk.tergm(panel, "Form(~edges) + Persist(~edges)")
+    assert pickle.loads(pickle.dumps(temporal)).params.equals(temporal.params)
     copy = pickle.loads(pickle.dumps(FIT))
     assert str(copy.summary()) == str(FIT.summary())
     assert copy.simulate(2, seed=1).statistics.equals(FIT.simulate(2, seed=1).statistics)
