@@ -1,6 +1,7 @@
 """Goodness of fit, effects, predictions, tables and saving of temporal fits."""
 
 import math
+import pickle
 from itertools import pairwise
 
 import numpy as np
@@ -186,3 +187,4 @@ def test_a_saved_fit_is_the_same_fit(friends, tmp_path):
     assert (loaded.panel, str(loaded.summary())) == (panel, str(fit.summary()))
     pd.testing.assert_frame_equal(loaded.conf_int(), fit.conf_int())
     assert loaded.simulate(1, seed=1)[0] == fit.simulate(1, seed=1)[0]
+    assert str(pickle.loads(pickle.dumps(fit)).summary()) == str(fit.summary())

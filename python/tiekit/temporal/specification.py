@@ -62,5 +62,5 @@ class TemporalSpecification(Specification):
         by_label = dict(zip(about["label"], [*waves, static.net], strict=True))
         panel = Panel(by_label, times=pd.Index(about["time"]))
         choices = (header[name] for name in ("covariates", "impute", "impute_lags"))
-        labels = panel.labels[header["places"]]
+        labels = panel.labels[list(header["places"])]
         return cls.of(Plan.of(panel, static.formula, static.constraints, labels, *choices))
