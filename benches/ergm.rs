@@ -24,6 +24,7 @@ fn model(nodes: usize, census: Census, conserved: Conserved) -> Model {
         Dyadic::Match { codes, columns: vec![1; 6], mismatch: 2 },
     ];
     Model {
+        modes: None,
         kernels: Kernels::new(nodes, false, DyadicSum { kernels, width: 2 }, vec![census]),
         frozen: DyadicSum { kernels: Vec::new(), width: 1 },
         conserved,
@@ -57,7 +58,7 @@ fn statistics(criterion: &mut Criterion) {
         Census::Triads,
         Census::Cycles(4),
     ] {
-        let model = model(10_000, census, Conserved::Nothing);
+        let model = model(10_000, census.clone(), Conserved::Nothing);
         let (ties, control) = (draw(&model), Control::default());
         criterion.bench_function(&format!("census/{census:?}"), |bencher| {
             bencher.iter(|| model.kernels.measure(&ties, &control));
