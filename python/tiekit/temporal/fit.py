@@ -25,7 +25,6 @@ from tiekit.model.constraints import Constraints
 from tiekit.model.model import Model
 from tiekit.running import Runner, Seed, child_seed, root_seed
 from tiekit.specification import Specification
-from tiekit.temporal import effects, gof
 from tiekit.temporal.dynamic import Process
 from tiekit.temporal.forecast import Forecast
 from tiekit.temporal.plan import Plan, Rules, as_panel, require_same_names
@@ -244,6 +243,8 @@ class TemporalFit(Fit):
             waves: The waves to check, which need not be the fitted ones.
             panel: A longer panel, whose further waves are checked by default.
         """
+        from tiekit.temporal import gof
+
         plan, coef, root = self._on(panel, waves), self.estimate.coef, root_seed(seed)
         if plan.is_cross_sectional:
             if plan is not self._plan or kind != "one-step":
@@ -294,6 +295,8 @@ class TemporalFit(Fit):
         progress: bool | None = None,
     ) -> Effects:
         """As for a static fit, with each term's effect averaged over its own risk set."""
+        from tiekit.temporal import effects
+
         options = {"stages": self._plan.stages, "kind": kind, "level": level}
         return self._averaged(effects.effects, seed, threads, progress, **options)
 
@@ -308,6 +311,8 @@ class TemporalFit(Fit):
         progress: bool | None = None,
     ) -> Effects:
         """As for a static fit, over the risk set of the statistics named."""
+        from tiekit.temporal import effects
+
         options = {"stages": self._plan.stages, "first": first, "second": second, "level": level}
         return self._averaged(effects.contrast, seed, threads, progress, **options)
 
@@ -332,6 +337,8 @@ class TemporalFit(Fit):
         It is "marginal", given the earlier waves alone, unless `kind` is "conditional" on the rest
         of its own wave too. The column `before` has the dyad's earlier state.
         """
+        from tiekit.temporal import effects
+
         kind, root, coef = kind or "marginal", root_seed(seed), self.estimate.coef
         tables, notes = [], []
         with Runner(threads, progress) as runner:
@@ -355,6 +362,8 @@ class TemporalFit(Fit):
         self, source: Hashable, target: Hashable, level: float = 0.95, *, wave: Hashable = None
     ) -> Explanation:
         """As for a static fit, for the tie in one wave; by default the last that was fitted."""
+        from tiekit.temporal import effects
+
         ((step, blocks),) = self._blocks([self.waves[-1] if wave is None else wave])
         pair = predict.chosen_pairs(step, [(source, target)], None)[0]
         (block,) = (
