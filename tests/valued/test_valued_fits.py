@@ -11,7 +11,7 @@ import tiekit as tk
 from numpy.testing import assert_allclose
 from reference_data import load
 from scipy import optimize
-from scipy.special import logsumexp
+from scipy.special import gammaln, logsumexp, softmax
 from tiekit.cli import main
 
 N = 14
@@ -235,3 +235,30 @@ def test_fits_without_a_distribution():
     net = tk.simulate(start, "sum + mutual", [-1, 1.5], 1, reference="Poisson", seed=1)[0]
     with pytest.raises(tk.DegeneracyError, match="no finite normalizing constant"):
         tk.ergm(net, "sum + mutual('product')", reference="Poisson", seed=1)
+
+
+@pytest.mark.parametrize("form", ["min", "nabsdiff", "geometric"])
+def test_symmetric_counts_in_a_directed_network(form):
+    net = with_counts((TAIL + HEAD) % 4)
+    with pytest.raises(tk.DataSupportError, match="same count in both directions"):
+        tk.ergm(net, f"sum + mutual('{form}')", reference="Poisson", seed=1)
+
+
+def test_geometric_counts_too_spread_to_sum():
+    net = with_counts(np.random.default_rng(1).geometric(1e-7, len(X)))
+    with pytest.raises(tk.InputError, match="larger units"):
+        tk.ergm(net, "sum", reference="Geometric")
+
+
+def test_effects_given_the_other_counts():
+    net = with_counts(poisson_counts())
+    fit = tk.ergm(net, "sum + mutual", reference="Poisson", seed=1)
+    counts, reverse = np.arange(40), net.to_matrix().to_numpy().T[MASK, None]
+
+    def effect(coef):
+        log_weights = coef[0] * counts + coef[1] * np.minimum(counts, reverse) - gammaln(counts + 1)
+        return (softmax(log_weights, axis=1) @ counts).mean() - np.exp(coef[0])
+
+    slope = optimize.approx_fprime(fit.params.to_numpy(), effect)
+    expected = [effect(fit.params.to_numpy()), np.sqrt(slope @ fit.cov_params() @ slope)]
+    assert_allclose(fit.effects().loc["mutual.min", ["effect", "se"]].astype(float), expected, 1e-4)

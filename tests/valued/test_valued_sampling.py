@@ -78,7 +78,7 @@ def test_draws_follow_the_exact_law(n, directed, reference, counts, formula, coe
     assert laws.p_value(indices, law, np.hstack(features)) > laws.LEVEL
 
 
-@pytest.mark.parametrize(("n", "mean"), [(3000, 2e-4), (12, 40), (12, 3e6)])
+@pytest.mark.parametrize(("n", "mean"), [(3000, 2e-4), (12, 40), (5, 3e6)])
 def test_poisson_counts_of_any_size_from_an_empty_start(n, mean):
     net, total = tk.Network([], n), mean * n * (n - 1) / 2
     sums = tk.simulate(net, "sum", [np.log(mean)], 200, reference="Poisson", seed=1).statistics

@@ -36,10 +36,9 @@ def _explored(
         try:
             for draws, sweeps in _ROUNDS:
                 sample = chain.run(coef, draws, sweeps * chain.sweep, tune=True)
-        except Outgrown:
+        except Outgrown as limit:
             raise DegeneracyError(
-                f"A chain started at the data's {len(block.net.ties):,} ties grew past "
-                f"{chain.most_ties:,}."
+                f"A chain started at the data's {len(block.net.ties):,} ties grew past {limit}."
             ) from None
         yield block, sample
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tiekit.arrays import Flags, Floats
-from tiekit.errors import DataSupportError, InputError
+from tiekit.errors import DataSupportError, InputError, listing
 from tiekit.estimate.logistic import Columns, Point, Source, maximise
 from tiekit.estimate.problem import Problem
 from tiekit.estimate.pseudo import independent_maximum
@@ -14,10 +14,13 @@ from tiekit.estimate.support import source_of
 from tiekit.model.design import Design
 from tiekit.model.limits import divergence
 from tiekit.running import Runner
-from tiekit.terms.counts import Within
+from tiekit.terms.counts import Mutuality, Within
 from tiekit.terms.kernels import Constant
 from tiekit.valued.growth import orders
 from tiekit.valued.model import UNBOUNDED, ValuedModel
+
+# Under a flat reference, a dyad's law reaches to some 50 times its mean. The core sums this many.
+_WIDEST = 2**24
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -125,6 +128,22 @@ def _first_guess(source: CountSource, coef: Floats, free: Flags, columns: Column
     return coef
 
 
+def _require_asymmetry(model: ValuedModel, free: Flags) -> None:
+    """Symmetric counts are as reciprocal as any can be, which simulation would be slow to show."""
+    net, names = model.net, np.array(model.names)
+    forms = ["nabsdiff", *["min", "geometric"] * ("sum" in names[free])]
+    blamed = [k for c, k in model.couplings if free[k] and c in list(map(Mutuality, forms))]
+    if blamed and len(net.ties) and not len(net.missing):
+        graph = model.graph(net)
+        mirrored = graph[np.lexsort((graph[:, 0], graph[:, 1]))][:, [1, 0, 2]]
+        if np.array_equal(graph, mirrored):
+            raise DataSupportError(
+                f"The MLE does not exist: every pair has the same count in both directions, so "
+                f"{listing(names[blamed])} runs to +Inf. Build the network with directed=False.",
+                names[blamed],
+            )
+
+
 @independent_maximum.register
 def _maximum(
     model: ValuedModel, problem: Problem, sources: list[Source], columns: Columns
@@ -132,10 +151,16 @@ def _maximum(
     """With the counts cut off somewhere, every step of Newton's method has a finite likelihood."""
     (source,), alone = sources, problem.without_dependence()
     assert isinstance(source, CountSource)
+    _require_asymmetry(model, problem.free)
     given = model.linear(alone.coef) * ~alone.free
     # Against large counts, the weight of zero has far to go.
     unit = columns.unit / np.where(orders(model) < 1, max(source.typical / 4, 1), 1)
     highest = int(source.graph[:, 2].max(initial=1))
+    if model.counts.base == "flat" and min(highest * 64, model.counts.most or UNBOUNDED) > _WIDEST:
+        raise InputError(
+            f"Under the reference {model.counts}, counts as large as {highest:,} spread over too "
+            "many values to sum. Count in larger units, such as thousands."
+        )
 
     def cut_off(free: Flags) -> tuple[Floats, str]:
         for factor in (4, 256):
