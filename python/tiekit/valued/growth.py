@@ -17,9 +17,9 @@ from tiekit.valued.model import UNBOUNDED, ValuedModel
 _FACTORIAL = float(np.nextafter(1, 2))
 _CLIQUE, _LEAVES, _PROBE_COUNT = 40, 2000, 2**20
 _SAFER = (
-    "Prefer transitiveweights('min', 'max', 'min'), mutual(form='min') and "
-    "nodecovar(center=TRUE, transform='sqrt'), add nonzero or attributes that explain the large "
-    "counts, or use a bounded reference such as Binomial."
+    "Drop such a term, add nonzero or attributes that explain the large counts, or use a bounded "
+    "reference such as Binomial. The mildest dependent terms are transitiveweights('min', 'max', "
+    "'min') and mutual(form='min'), and then nodecovar(center=TRUE, transform='sqrt')."
 )
 
 
