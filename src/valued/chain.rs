@@ -13,7 +13,7 @@ use crate::random::{Draw, Rng};
 use crate::run::Control;
 
 const PROPOSALS_PER_REPORT: u64 = 1 << 10;
-const ROUGH: Fineness = Fineness { depth: 2.0, tolerance: 1.2, reach: 0 };
+pub const ROUGH: Fineness = Fineness { depth: 1.0, tolerance: 2.0, reach: 0 };
 
 /// The share of proposals that pick a dyad in each way.
 #[derive(Clone, Copy, Default)]
@@ -133,7 +133,7 @@ impl Chain {
             let slice = proposals.min(PROPOSALS_PER_REPORT);
             for _ in 0..slice {
                 control.check()?;
-                if self.longest_shift > 0 && self.rng.below(4) == 0 {
+                if self.longest_shift > 0 && self.rng.below(2) == 0 {
                     self.shift_pair(model, weights);
                 } else if let Some([a, b]) = self.pick(&guide).filter(|[a, b]| a != b) {
                     let pair = self.state.graph.dyad(a, b);

@@ -173,6 +173,7 @@ impl Envelope {
 mod tests {
     use super::*;
     use crate::random::stream;
+    use crate::valued::chain::ROUGH;
 
     /// Importance sampling from the envelope must find the total weight, e^mean - 1, with little noise.
     #[test]
@@ -181,7 +182,7 @@ mod tests {
         let (mut envelope, mut rng) = (Envelope::default(), stream(1, &[]));
         for mean in [0.01, 0.7, 5.0, 90.0, 3000.0, 2e6_f64] {
             let weigh = |y: u32| f64::from(y) * mean.ln() - libm::lgamma(f64::from(y) + 1.0);
-            envelope.outline(&knots, Fineness { depth: 2.5, tolerance: 1.0, reach: 0 }, &weigh);
+            envelope.outline(&knots, ROUGH, &weigh);
             envelope.normalise(u32::MAX);
             let truth = mean + (-(-mean).exp_m1()).ln();
             let ratio = |_| {
@@ -190,7 +191,8 @@ mod tests {
             };
             let ratios: Vec<f64> = (0..40_000).map(ratio).collect();
             assert!((ratios.iter().sum::<f64>() / 40_000.0 - 1.0).abs() < 0.01, "{mean}");
-            assert!(ratios.iter().all(|&ratio| ratio < 2.0) && envelope.steps.len() < 70, "{mean}");
+            let (worst, steps) = (ratios.iter().copied().fold(0.0, f64::max), envelope.steps.len());
+            assert!(worst < 2.0 && steps < 70, "{mean}: {worst}, {steps}");
         }
     }
 }
