@@ -11,9 +11,8 @@ import statistics
 import time
 
 import peers
-from networks import DIXON, MAGNOLIA, MESA, blank, reference
-
 import tiekit as tk
+from networks import DIXON, MAGNOLIA, MESA, blank, reference
 
 SPARSE = "edges + nodematch('group') + gwesp(0.25, fixed=TRUE)"
 HUBS = "edges + nodecov('activity') + gwdegree(0.5, fixed=TRUE) + gwesp(0.25, fixed=TRUE)"

@@ -9,9 +9,8 @@ import time
 
 import numpy as np
 import peers
-from networks import DIXON, MAGNOLIA, MESA, blank, reference
-
 import tiekit as tk
+from networks import DIXON, MAGNOLIA, MESA, blank, reference
 from tiekit.sample.autocorrelation import autocorrelation_time
 
 DRAWS = 4000
