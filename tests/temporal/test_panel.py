@@ -77,6 +77,55 @@ def test_a_number_and_its_text_are_one_id():
     assert panel[0] == panel[1]
 
 
+@pytest.mark.parametrize(
+    ("labels", "clock"),
+    [
+        (["-2", "-1"], [-2, -1]),
+        (["2019", "2024"], [2019, 2024]),
+        (["1", 2], [1, 2]),
+        (list(pd.to_timedelta([0, 6], unit="h")), [0, 0.25]),
+    ],
+)
+def test_labels_that_spell_times_are_the_times(labels, clock):
+    panel = tk.Panel(EDGES.assign(wave=[x for x in labels for _ in range(2)]).iloc[::-1])
+    assert (panel.labels.tolist(), panel.clock.tolist()) == (labels, clock)
+
+
+def test_a_table_with_waves_as_text_keeps_their_order():
+    edges = table("a b 1, b c 2, c d 3")
+    panel = tk.Panel(edges, missing=table("a d 1").astype(str))
+    assert [net.edges["source"].tolist() for net in panel] == [["a"], ["b"], ["c"]]
+    assert panel.audit().waves["missing"].tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("labels", [["baseline", 1], ["t-2", "t-1"], ["w1", "w01"]])
+def test_the_order_of_waves_is_not_guessed(labels):
+    with pytest.raises(tk.InputError, match="order of the waves"):
+        tk.Panel(EDGES.assign(wave=[x for x in labels for _ in range(2)]))
+
+
+def test_a_dict_in_alphabetical_order_is_refused():
+    waves = dict.fromkeys(["w1", "w10", "w2"], tk.Network([], 2))
+    with pytest.raises(tk.InputError, match="time order"):
+        tk.Panel(waves)
+    assert tk.Panel(waves, times=[1, 2, 3]).labels.tolist() == list(waves)
+
+
+def test_a_copy_keeps_the_times():
+    assert tk.Panel(tk.Panel(EDGES, times=[3, 8])).clock.tolist() == [3, 8]
+
+
+def test_a_wave_that_only_another_table_names_is_pointed_out():
+    with pytest.warns(tk.TiekitWarning, match="no rows for the waves 22"):
+        tk.Panel(EDGES, missing=table("a d 22"))
+
+
+@pytest.mark.parametrize("name", ["missing", "impossible"])
+def test_a_misnamed_wave_column_does_not_mark_all_waves(name):
+    with pytest.raises(tk.InputError, match="the wave column is 'year'"):
+        tk.Panel(EDGES.rename(columns={"wave": "year"}), wave="year", **{name: table("a d 2")})
+
+
 def test_a_reordered_wave_refuses_a_matrix_without_labels():
     panel = tk.Panel([tk.Network([("a", "b")], list("dcba"))] * 2)
     with pytest.raises(tk.InputError, match="label"):

@@ -12,7 +12,7 @@ from tiekit.data.network import Network
 from tiekit.data.nodes import NodeSet, distinct_ids
 from tiekit.data.pairs import frozen
 from tiekit.data.panel_audit import Audit, audit
-from tiekit.data.panel_tables import split_waves, wave_times
+from tiekit.data.panel_tables import label_order, split_waves, wave_times
 from tiekit.errors import InputError, warn
 
 
@@ -66,6 +66,10 @@ class Panel(Sequence[Network]):
                         f"{name}= goes with an edge list that has a wave column. With Networks, "
                         "give it to each of them; give the waves' times as times=."
                     )
+            if times is None and isinstance(waves, Panel):
+                times = waves.times
+            elif times is None and isinstance(waves, Mapping):
+                _require_time_order(as_index(list(waves)))
         networks, self.labels = _labelled(waves)
         self.times = wave_times(self.labels, times)
         self.ids = ids_in(*(net.ids for net in networks)).rename("id")
@@ -197,6 +201,15 @@ class Panel(Sequence[Network]):
         kind = "directed" if self.directed else "undirected"
         ties = shown(len(net.ties) for net in self)
         return f"<Panel: {kind}, {len(self):,} waves, {self.n:,} nodes; ties: {ties}>"
+
+
+def _require_time_order(labels: pd.Index) -> None:
+    """Catch a dict in alphabetical order, where w10 comes before w2."""
+    if (order := label_order(labels)) is not None and (np.diff(order) < 0).any():
+        raise InputError(
+            f"The waves' times must increase, but their labels are {shown(labels)}. List them in "
+            "time order, or give times= if they already are."
+        )
 
 
 def _labelled(waves: Any) -> tuple[list[Network], pd.Index]:

@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tiekit.arrays import Ints
 from tiekit.data import columns
 from tiekit.data.ids import IdFinder, as_index, ids_in, is_text, shown
 from tiekit.data.layouts import Rows, layout_of
 from tiekit.data.network import Network
 from tiekit.data.nodes import NodeSet, split_nodes
-from tiekit.errors import InputError
+from tiekit.errors import InputError, warn
+
+_WAVE_NAMES = ["wave", "time", "year", "period"]
 
 
 def split_waves(
@@ -49,6 +52,13 @@ def split_waves(
             for table, roster, label in zip(node_tables, rosters, labels, strict=True)
         ]
     ties = split(edges, "the edge list")
+    if times is None and (empty := [x for x, t in zip(labels, ties, strict=True) if not len(t)]):
+        warn(
+            f"The edge list has no rows for the waves {shown(empty)}, so they count as observed "
+            "without ties. If ties were not recorded then, remove these waves from the other tables."
+        )
+    for name, data in dyads.items():
+        _refuse_other_wave_column(_as_pandas(data), wave, name)
     marked = {name: split(data, name) for name, data in dyads.items()}
     values = {
         name: _each_wave(data, labels, name) or split(data, f"covariate {name!r}")
@@ -66,6 +76,17 @@ def split_waves(
         except InputError as error:
             raise InputError(f"In wave {label}: {error}") from None
     return waves
+
+
+def _refuse_other_wave_column(dyads: Any, wave: Hashable, what: str) -> None:
+    """Dyads without a wave column go to all waves, which a misnamed column must not cause."""
+    if not isinstance(dyads, pd.DataFrame) or _wave_column(dyads, wave) is not None:
+        return
+    if (other := columns.find_column(dyads.columns, _WAVE_NAMES)) is not None:
+        raise InputError(
+            f"{what} has the column {other!r}, but the wave column is {wave!r}. Rename it, or drop "
+            f"it if these dyads are {what} in all waves."
+        )
 
 
 def _without(dyads: Any, absent: pd.Index, what: str) -> Any:
@@ -94,15 +115,37 @@ def _labels(found: list[pd.Series], times: Any) -> pd.Index:
     if isinstance(found[0].dtype, pd.CategoricalDtype) and found[0].cat.ordered:
         return as_index(found[0].cat.categories)
     labels = ids_in(*(as_index(column.drop_duplicates()) for column in found))
-    if not is_text(labels) or len(labels) < 2 or _dates(labels) is not None:
+    if len(labels) < 2 or not any(isinstance(label, str) for label in labels):
         return labels
-    numbered = [re.fullmatch(r"(\D*)(\d{1,18})(\D*)", label) for label in labels]
-    if len({match and match.group(1, 3) for match in numbered} - {None}) != 1 or not all(numbered):
+    if (order := label_order(labels)) is None:
         raise InputError(
             f"Cannot tell the order of the waves {shown(labels)}. Give times= as a dict from each "
             "label to its time."
         )
-    return labels[np.argsort([int(match[2]) for match in numbered if match])]
+    return labels[order]
+
+
+def label_order(labels: pd.Index) -> Ints | None:
+    """The places of the labels in time order, if they are times or text like w1, w2."""
+    keys = _as_times(labels)
+    if keys is None and is_text(labels):
+        parts = labels.str.extract(r"^(\D*)([0-9]{1,18})(\D*)$")
+        alike = parts[1].notna().all() and len(parts[[0, 2]].drop_duplicates()) == 1
+        if alike and not re.fullmatch(r"[tT] ?-", parts[0][0]):  # t-2 may come before t-1
+            keys = pd.Index(parts[1].astype(np.int64))
+    return keys.argsort() if keys is not None and keys.is_unique else None
+
+
+def _as_times(labels: pd.Index) -> pd.Index | None:
+    """Labels that are numbers, dates or durations, or text that spells them, as such."""
+    if (dates := _dates(labels)) is not None:
+        return dates
+    if labels.dtype.kind in "iufm":
+        return labels
+    # Only whole numbers: the text 2020.10 may be a month that follows 2020.9.
+    if all(re.fullmatch(r"-?[0-9]{1,18}", str(label)) for label in labels):
+        return pd.Index([int(label) for label in labels])
+    return None
 
 
 def _is_list(times: Any) -> bool:
@@ -124,11 +167,9 @@ def wave_times(labels: pd.Index, times: Any) -> pd.Index:
     """When each wave was observed: increasing numbers or dates."""
     if isinstance(times, Mapping | pd.Series) and not _is_list(times):
         times = pd.Series(times).reindex(labels)
-    result = labels if times is None else as_index(times)
-    if (dates := _dates(result)) is not None:
-        result = dates
-    elif times is None and result.dtype.kind not in "iuf":
-        result = pd.RangeIndex(1, len(labels) + 1)
+    result = _as_times(labels if times is None else as_index(times))
+    if result is None:
+        result = pd.RangeIndex(1, len(labels) + 1) if times is None else as_index(times)
     finite = result.dtype.kind in "mM" or (result.dtype.kind in "iuf" and np.isfinite(result).all())
     if len(result) != len(labels) or not finite or result.hasnans:
         raise InputError(f"times needs a number or a date for each of the waves {shown(labels)}.")
