@@ -73,6 +73,13 @@ def test_a_broken_pool_loses_nothing_finished(tmp_path, monkeypatch):
     assert_frame_equal(tk.sweep(**study, checkpoint=tmp_path), tk.sweep(**study), check_exact=True)
 
 
+def test_a_closed_pool_is_named():
+    pool = ThreadPoolExecutor(1)
+    pool.shutdown()
+    with pytest.raises(tk.TiekitError, match="shut down"):
+        tk.sweep(**STUDY, executor=pool)
+
+
 def test_a_worker_with_another_release_is_refused():
     batch = jobs.Batch([], Plan(), 0, None, version="0.0.0")
     with pytest.raises(tk.InputError, match="same release"):

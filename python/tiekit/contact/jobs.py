@@ -49,6 +49,13 @@ class Batch:
         return pd.concat([rows, self.recorder(kept, Runner(runner.threads))], axis="columns")
 
 
+def _submitted(pool: Executor, batch: Batch, threads: int) -> Future[pd.DataFrame]:
+    try:
+        return pool.submit(_on_worker, batch, threads)
+    except RuntimeError as error:  # how an executor says that it was shut down
+        raise BrokenExecutor(error) from error
+
+
 def _on_worker(batch: Batch, threads: int) -> pd.DataFrame:
     if batch.version != _core.__version__:
         raise InputError(
@@ -180,7 +187,7 @@ class Job:
         failure: BaseException | None = None
         try:
             for runs in batches:
-                future = pool.submit(_on_worker, self.batch(runs), runner.threads)
+                future = _submitted(pool, self.batch(runs), runner.threads)
                 pending[future] = runs
                 future.add_done_callback(finished.put)
             while pending:
