@@ -71,7 +71,7 @@ class Panel(Sequence[Network]):
             elif times is None and isinstance(waves, Mapping):
                 _require_time_order(as_index(list(waves)))
         networks, self.labels = _labelled(waves)
-        self.times = wave_times(self.labels, times)
+        self.times: pd.Index = wave_times(self.labels, times)
         self.ids = ids_in(*(net.ids for net in networks)).rename("id")
         self.waves, self.members = self._in_order(networks)
         self._check_modes()

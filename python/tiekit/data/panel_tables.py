@@ -55,7 +55,7 @@ def split_waves(
     if times is None and (empty := [x for x, t in zip(labels, ties, strict=True) if not len(t)]):
         warn(
             f"The edge list has no rows for the waves {shown(empty)}, so they count as observed "
-            "without ties. If ties were not recorded then, remove these waves from the other tables."
+            "without ties. If ties were not recorded then, remove them from the other tables."
         )
     for name, data in dyads.items():
         _refuse_other_wave_column(_as_pandas(data), wave, name)

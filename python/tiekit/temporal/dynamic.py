@@ -22,6 +22,7 @@ from tiekit.model.model import Model
 from tiekit.running import Runner, Seed, child_seed, root_seed
 from tiekit.sample.chains import ties_that_fit
 from tiekit.temporal.blocks import FORMATION, PERSISTENCE, responses
+from tiekit.temporal.clock import usual_interval
 from tiekit.temporal.forecast import COUNTS, Forecast, History, ties_at
 from tiekit.temporal.formula import TemporalFormula
 from tiekit.temporal.plan import Rules, Stage, as_panel, as_rules
@@ -86,12 +87,14 @@ class Process:
         monitor: Formula | str | None,
         impute: Rules,
         pool: Pool | None = None,
+        gap: float | None = None,
     ) -> None:
         self._formula = formula
         self._monitor = None if monitor is None else TemporalFormula(monitor)
         self._lags = sorted({*formula.all_lags, *(self._monitor or formula).all_lags})
-        self._waves, clock = _starting_waves(start, self._lags[-1], as_rules("impute", impute))
-        self._time, self._gap = clock[-1], np.median(np.diff(clock)) if len(clock) > 1 else 1.0
+        panel = as_panel([start] if isinstance(start, Network) else start)
+        self._waves = _starting_waves(panel, self._lags[-1], as_rules("impute", impute))
+        self._time, self._gap = panel.clock[-1], gap or usual_interval(panel)
         net = self._waves[-1]
         self._pool = pool or Pool(net.ids, [net])
         self._kept: dict[Call, Columns] = {}
@@ -238,11 +241,8 @@ def _stretches(steps: int, longest: int) -> Iterator[tuple[int, int]]:
         number += length
 
 
-def _starting_waves(
-    start: Network | Panel, count: int, rules: tuple[str, ...]
-) -> tuple[list[Network], Floats]:
-    """The last waves, fully observed and on the same nodes; and the times of all."""
-    panel = as_panel([start] if isinstance(start, Network) else start)
+def _starting_waves(panel: Panel, count: int, rules: tuple[str, ...]) -> list[Network]:
+    """The last waves, fully observed and on the same nodes."""
     if len(panel) < count:
         raise InputError(
             f"The formula looks {count:,} waves back, but the start has {len(panel):,}. Start from "
@@ -260,4 +260,4 @@ def _starting_waves(
         warn(f"Only the {len(members):,} nodes present in all of the last {count} waves go on.")
     if len(members) < 2:
         raise InputError("The start has fewer than two nodes, so there is no dyad to simulate.")
-    return [panel.among(place, members) for place in last], panel.clock
+    return [panel.among(place, members) for place in last]

@@ -25,9 +25,10 @@ from tiekit.model.constraints import Constraints
 from tiekit.model.model import Model
 from tiekit.running import Runner, Seed, child_seed, root_seed
 from tiekit.specification import Specification
+from tiekit.temporal.clock import on_fitted_clock, usual_interval
 from tiekit.temporal.dynamic import Process
 from tiekit.temporal.forecast import Forecast
-from tiekit.temporal.plan import Plan, Rules, as_panel, require_same_names
+from tiekit.temporal.plan import Plan, Rules, require_same_names
 from tiekit.temporal.specification import TemporalSpecification
 from tiekit.temporal.stepping import obeying
 from tiekit.terms import Formula
@@ -191,7 +192,8 @@ class TemporalFit(Fit):
         """By default the fitted waves, or those of another panel that were not fitted."""
         if panel is None:
             return self._plan if waves is None else self._plan.on(self.panel, waves)
-        labels = as_panel(panel).labels[self._plan.formula.all_lags[-1] :]
+        panel = on_fitted_clock(self._plan, panel)
+        labels = panel.labels[self._plan.formula.all_lags[-1] :]
         unseen = labels[~labels.isin(self.waves)]
         return self._plan.on(panel, unseen if waves is None and len(unseen) else waves)
 
@@ -212,8 +214,9 @@ class TemporalFit(Fit):
         """Run on from the panel's last wave, or from `start`, as `tk.simulate_dynamic` does."""
         plan = self._plan
         rules = (*plan.impute, *plan.impute_lags) if impute is None else impute
-        start = plan.panel if start is None else start
-        process = Process(start, plan.formula, plan.constraints, monitor, rules, plan.steps[0].pool)
+        start = plan.panel if start is None else on_fitted_clock(plan, start)
+        pool, gap = plan.steps[0].pool, usual_interval(start if len(start) > 1 else plan.panel)
+        process = Process(start, plan.formula, plan.constraints, monitor, rules, pool, gap)
         require_same_names(plan.names, process.first)
         options = (steps, draws, keep_networks, proposals, root_seed(seed))
         with Runner(threads, progress) as runner:

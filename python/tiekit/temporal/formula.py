@@ -66,6 +66,7 @@ class TemporalFormula:
     Attributes:
         lags: How many waves back each lagged term looks, by the term's name.
         groupings: The attributes that its terms treat as categories.
+        reads_time: Whether it has a `timecov` term.
     """
 
     def __init__(self, formula: Formula | str) -> None:
@@ -76,11 +77,13 @@ class TemporalFormula:
         self.operators = {group.operator or "Cross" for group in self._groups}
         self.lags: dict[str, set[int]] = {}
         self.groupings: list[str] = []
+        self.reads_time = False
         self._changing: set[Call] = set()
         for call in (call for group in self._groups for call in group.calls):
             for inner in _nested(call):
                 if (name := _name(inner)) in (*_LAGGED, "timecov"):
                     self._changing.add(call)
+                self.reads_time |= name == "timecov"
                 attribute = inner.arguments.get("attr")
                 if (
                     name in _BY_GROUP
