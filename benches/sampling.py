@@ -14,6 +14,7 @@ from networks import DIXON, MAGNOLIA, MESA, blank, reference
 from tiekit.sample.autocorrelation import autocorrelation_time
 
 DRAWS = 4000
+LEAST_SECONDS = 3  # a shorter run measures set-up, and underestimates the autocorrelation
 MESA_CLOSURE = "nodematch('Grade') + nodematch('Race') + gwesp(0.5, fixed=TRUE)"
 GROUPED = "edges + nodematch('group')"
 
@@ -91,13 +92,13 @@ CASES = {
 }
 
 
-def in_tiekit(net, formula, coef, constraints, interval, seed):
+def in_tiekit(net, formula, coef, constraints, interval, count, seed):
     start = time.perf_counter()
     draws = tk.simulate(
         net,
         formula,
         coef,
-        DRAWS,
+        count,
         constraints,
         burnin=20 * interval,
         interval=interval,
@@ -110,9 +111,9 @@ def in_tiekit(net, formula, coef, constraints, interval, seed):
 
 
 def in_peer(peer):
-    def simulate(net, formula, coef, constraints, interval, seed):
+    def simulate(net, formula, coef, constraints, interval, count, seed):
         job = {"formula": formula, "coef": coef, "constraints": constraints, "interval": interval}
-        result = peers.run(peer, net, task="simulate", draws=DRAWS, seed=seed, **job)
+        result = peers.run(peer, net, task="simulate", draws=count, seed=seed, **job)
         return result["seconds"], np.array(result["values"], dtype=float)
 
     return simulate
@@ -120,14 +121,16 @@ def in_peer(peer):
 
 def effective_per_second(simulate, case, repeats):
     """Thins until draws are a few to an effective one, so recording them costs next to nothing."""
-    interval, rates = 200, []
+    interval, count, rates = 200, DRAWS, []
     while len(rates) < repeats:
-        seconds, draws = simulate(*case, interval, len(rates))
+        seconds, draws = simulate(*case, interval, count, len(rates))
         slowest = autocorrelation_time(draws[None]).max()
         if slowest > 16 and not rates:
             interval = int(interval * min(slowest / 8, 12))
+        elif seconds < LEAST_SECONDS and not rates:
+            count = int(1.5 * count * LEAST_SECONDS / seconds)
         else:
-            rates.append(DRAWS / slowest / seconds)
+            rates.append(count / slowest / seconds)
     return statistics.median(rates)
 
 

@@ -92,6 +92,7 @@ impl Picker {
                     || c.units() == Some(Units::Mutual)
             });
         let popular = model.conserved != Conserved::Degrees
+            && !model.bounds.has_most()
             && uses(|c| {
                 matches!(c, Census::Degrees(_))
                     || c.units().is_some_and(|units| units != Units::Mutual)

@@ -84,7 +84,13 @@ def test_python_names_for_r_arguments():
         terms.degrange(from_=range(1, 4)) + terms.diff("x", sign_action="abs") + terms.degree1_5()
     )
     assert str(typed) == 'degrange(1:3) + diff("x", sign.action="abs") + degree1.5'
-    assert list(inspect.signature(terms.degrange).parameters) == ["from_", "to"]
+    assert list(inspect.signature(terms.degrange).parameters) == [
+        "from_",
+        "to",
+        "by",
+        "levels",
+        "missing",
+    ]
 
 
 def test_nested_formulas_and_functions_stay_trees():
@@ -129,7 +135,7 @@ def test_formulas_can_be_pickled_and_copied():
         ("edges +\n  gwesp(0.5, ", "fixd=TRUE)", "Did you mean 'fixed'"),
         ("offset(", "mutal)", "Did you mean 'mutual'"),
         ("edges + ", "nodematch", "needs attr"),
-        ("", "degree(1, 2)", r"c\(1, 2\)"),
+        ("", "cycle(3, 4)", r"c\(1, 2\)"),
         ("", "gwesp(decay=1, decay=2)", "twice"),
         ("nodematch(", "grade)", 'in quotes: "grade"'),
         ("nodematch(", "“grade”)", "curly"),
@@ -230,3 +236,8 @@ def test_any_collection_of_levels_is_a_vector():
     column = pd.Series(["a", "b", "a"], dtype="string")
     for levels in (column.unique(), {"b", "a"}, {"a": 1, "b": 2}.keys(), iter("ab")):
         assert str(terms.nodefactor("g", levels=levels)) == 'nodefactor("g", levels=c("a", "b"))'
+
+
+def test_a_second_degree_is_not_taken_for_an_attribute():
+    with pytest.raises(tk.InputError, match=r"c\(1, 2\)"):
+        tk.statistics(tk.Network([(0, 1)]), "degree(1, 2)")

@@ -176,7 +176,8 @@ def attribute_columns(net: Network, attr: Attribute) -> list[tuple[str, pd.Serie
     """The name and raw values of each attribute in `attr`."""
     items = as_tuple(attr)
     if not items or not all(isinstance(item, str | Expression) for item in items):
-        raise InputError(f"Name a node attribute in quotes, not {value_text(attr)[:60]}.")
+        hint = " Write several values of one argument as c(1, 2)." * isinstance(attr, int | float)
+        raise InputError(f"Name a node attribute in quotes, not {value_text(attr)[:60]}.{hint}")
     table = net.nodes
     known = {str(name): name for name in table.columns}
 
