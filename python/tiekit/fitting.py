@@ -9,7 +9,7 @@ import numpy as np
 from tiekit import archive
 from tiekit.assess.diagnose import diagnosing_failure
 from tiekit.data import Network
-from tiekit.errors import InputError, TiekitWarning
+from tiekit.errors import TiekitWarning
 from tiekit.files import PathLike
 from tiekit.fit import Fit
 from tiekit.model.coefficients import Values, aligned
@@ -63,14 +63,12 @@ def ergm(
         net, as_formula(formula), as_constraints(constraints), as_reference(reference)
     )
     blocks, seed = specification.blocks(), root_seed(seed)
-    if target_stats is not None:
-        names = [str(name) for name in np.array(blocks[0].names)[~blocks[0].offsets]]
-        targets = dict(
-            zip(names, aligned("target_stats", target_stats, names).tolist(), strict=True)
-        )
-        specification = replace(specification, net=_without_data(blocks[0]), targets=targets)
-        blocks = specification.blocks()
     with Runner(threads, progress) as runner, diagnosing_failure():
+        if target_stats is not None:
+            specification = _targeted(
+                specification, blocks[0], target_stats, offset_coef, child_seed(seed, 3), runner
+            )
+            blocks = specification.blocks()
         found = estimate(
             blocks,
             method,
@@ -91,14 +89,23 @@ def _fit_class(specification: Specification, usual: type[Fit] = Fit) -> type[Fit
     return usual
 
 
-def _without_data(model: Model) -> Network:
-    """The network with no ties but those that the constraints may rest on."""
-    net, space = model.net, model.space
-    if net.values is not None:
-        raise InputError("A model of counts cannot be fitted to target_stats. Fit it to a network.")
-    if space.conserved or space.min_out is not None or space.min_in is not None:
-        return net.with_ties(net.ties)
-    return net.with_ties(net.ties[space.frozen(net.ties)])
+def _targeted(
+    specification: Specification,
+    model: Model,
+    target_stats: Values,
+    offset_coef: "Values | None",
+    seed: int,
+    runner: Runner,
+) -> Specification:
+    """With these targets in place of the network's ties."""
+    from tiekit.estimate.targets import starting_network
+
+    names, given, offsets = np.array(model.names), np.zeros(model.size), model.offsets
+    given[~offsets] = aligned("target_stats", target_stats, names[~offsets].tolist())
+    if offset_coef is not None and offsets.any():
+        given[offsets] = aligned("offset_coef", offset_coef, names[offsets].tolist())
+    targets = dict(zip(names[~offsets].tolist(), given[~offsets].tolist(), strict=True))
+    return replace(specification, net=starting_network(model, given, seed, runner), targets=targets)
 
 
 def load(path: PathLike) -> Fit:

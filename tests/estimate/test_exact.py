@@ -223,3 +223,23 @@ def test_an_infinite_coefficient_holds_even_the_smallest_values_of_a_covariate()
     with pytest.warns(tk.TiekitWarning, match="edgecov.c: at the least"):
         fit = tk.ergm(net, "edgecov('c')", constraints="edges", seed=1)
     assert fit.llf == pytest.approx(math.log(math.comb(15, 7) / math.comb(12, 7)), abs=0.15)
+
+
+def test_a_target_at_a_bound_that_the_empty_network_misses(tmp_path):
+    edges = SIX.where(SIX.out_degrees.min(axis=1) > 0).statistics("edges")
+    exact, empty = exact_fit(edges, np.array([5.5])), tk.Network([], 6)
+    with pytest.warns(tk.TiekitWarning, match="isolates: at the least"):
+        fit = tk.ergm(empty, "edges + isolates", target_stats=[5.5, 0], precision=0.02, seed=1)
+    given = tk.ergm(
+        empty,
+        "edges + offset(isolates)",
+        offset_coef=[-math.inf],
+        target_stats=[5.5],
+        precision=0.02,
+        seed=1,
+    )
+    for found in (fit, given):
+        assert found.params.iloc[1] == -math.inf
+        assert_matches(found, exact.params, exact.bse, free=slice(1))
+    fit.save(tmp_path / "fit.tiekit")
+    assert tk.load(tmp_path / "fit.tiekit").params.equals(fit.params)
