@@ -39,6 +39,7 @@ CASES = {
         None,
     ),
     "capped": (lambda: blank(500), "edges + degree(12)", [np.log(0.12 / 0.88), 0], "bd(maxout=12)"),
+    "capped, edges only": (lambda: blank(500), "edges", [np.log(0.12 / 0.88)], "bd(maxout=12)"),
     "dense": (
         lambda: blank(120),
         f"{GROUPED} + kstar(2) + triangle",
@@ -121,7 +122,7 @@ def in_peer(peer):
 
 def effective_per_second(simulate, case, repeats):
     """Thins until draws are a few to an effective one, so recording them costs next to nothing."""
-    interval, count, rates = 200, DRAWS, []
+    interval, count, rates = 80, DRAWS, []
     while len(rates) < repeats:
         seconds, draws = simulate(*case, interval, count, len(rates))
         slowest = autocorrelation_time(draws[None]).max()

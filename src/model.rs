@@ -27,30 +27,35 @@ pub enum Conserved {
 /// Each node's least and greatest degree on each side. An undirected graph has both sides alike.
 #[derive(Default)]
 pub struct Bounds {
-    pub least: [Option<Vec<u32>>; 2],
-    pub most: [Option<Vec<u32>>; 2],
+    /// Empty where there is no such bound.
+    pub least: [Vec<u32>; 2],
+    pub most: [Vec<u32>; 2],
 }
 
 impl Bounds {
     pub fn has_least(&self) -> bool {
-        self.least.iter().any(Option::is_some)
+        self.least.iter().any(|least| !least.is_empty())
     }
 
     pub fn has_most(&self) -> bool {
-        self.most.iter().any(Option::is_some)
+        self.most.iter().any(|most| !most.is_empty())
     }
 
     /// Whether a node of this degree may gain a tie.
     #[inline(always)]
     pub fn has_room(&self, node: Node, side: Side, degree: usize) -> bool {
-        self.most[side as usize].as_ref().is_none_or(|most| degree < most[node as usize] as usize)
+        self.most[side as usize].get(node as usize).is_none_or(|&most| degree < most as usize)
     }
 
+    /// Whether a node has enough ties at this degree.
     #[inline(always)]
+    pub fn has_enough(&self, node: Node, side: Side, degree: usize) -> bool {
+        self.least[side as usize].get(node as usize).is_none_or(|&least| least as usize <= degree)
+    }
+
     pub fn allows(&self, node: Node, side: Side, degree: usize) -> bool {
-        let (node, side) = (node as usize, side as usize);
-        self.least[side].as_ref().is_none_or(|least| least[node] as usize <= degree)
-            & self.most[side].as_ref().is_none_or(|most| degree <= most[node] as usize)
+        self.has_enough(node, side, degree)
+            && (degree == 0 || self.has_room(node, side, degree - 1))
     }
 }
 

@@ -107,21 +107,32 @@ impl Chain {
 
     /// Makes proposals, stopping early if the graph outgrows the target's limit.
     pub fn run(&mut self, target: &Target, proposals: u64, control: &Control) -> Result<()> {
-        let only_toggles = self.menu.only_toggles();
         self.picker.prepare(&mut self.rng);
-        for _ in 0..proposals {
-            control.check()?;
-            if self.state.graph.tie_count() > target.most_ties {
-                break;
+        let mut left = proposals;
+        while left > 0 {
+            let streak = self.menu.streak(&mut self.rng).min(left);
+            let mut accepted = 0;
+            let basic = self.menu.basic();
+            for _ in 0..streak {
+                control.check()?;
+                if self.state.graph.tie_count() > target.most_ties {
+                    return Ok(());
+                }
+                let is_toggle = basic == Move::Toggle;
+                accepted += u64::from(if is_toggle {
+                    self.try_toggle(target)
+                } else {
+                    self.try_move(basic, target)
+                });
             }
-            let (index, kind) =
-                if only_toggles { (0, Move::Toggle) } else { self.menu.pick(&mut self.rng) };
-            let accepted = match kind {
-                Move::Toggle => self.try_toggle(target),
-                _ => self.try_move(kind, target),
-            };
-            if accepted && !only_toggles {
-                self.menu.credit(index);
+            self.menu.credit(0, streak, accepted);
+            left -= streak;
+            if left > 0 {
+                control.check()?;
+                let (index, kind) = self.menu.other(&mut self.rng);
+                let accepted = self.try_move(kind, target);
+                self.menu.credit(index, 1, accepted.into());
+                left -= 1;
             }
         }
         Ok(())
@@ -153,11 +164,12 @@ impl Chain {
         let Some((pair, tie)) = picked else { return false };
         let stays_in_bounds = |end: usize| {
             let (node, side) = (pair[end], Side::BOTH[end]);
-            model.bounds.allows(
-                node,
-                side,
-                graph.degree(node, side) + 1 - 2 * usize::from(REMOVING),
-            )
+            let degree = graph.degree(node, side);
+            if REMOVING {
+                model.bounds.has_enough(node, side, degree - 1)
+            } else {
+                model.bounds.has_room(node, side, degree)
+            }
         };
         if self.bounded && !(stays_in_bounds(0) & stays_in_bounds(1)) {
             return false;

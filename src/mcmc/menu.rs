@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use rand::RngExt;
+use rand_distr::Exp1;
+
 use super::mixture::Mixture;
 use super::walk::Walker;
 use crate::graph::Side;
@@ -50,7 +53,7 @@ fn priors(model: &Model) -> Vec<(Move, f64)> {
         // Toggles under one kind of bound reach everything through the empty or the complete graph.
         let toggles_suffice =
             model.conserved == Conserved::Nothing && bounds.has_least() != bounds.has_most();
-        let share = if toggles_suffice { 0.004 } else { 0.2 };
+        let share = if toggles_suffice { 0.001 } else { 0.2 };
         moves.push((Move::Swap, share));
         if matches!(model.conserved, Conserved::Nothing | Conserved::Edges) {
             moves.extend(Side::BOTH.map(|side| (Move::Rewire(side), share)));
@@ -68,7 +71,10 @@ fn priors(model: &Model) -> Vec<(Move, f64)> {
 
 #[derive(Clone)]
 pub struct Menu {
-    mixture: Mixture<Move>,
+    /// Lists the basic move first, with no weight.
+    others: Mixture<Move>,
+    /// The scale of a streak of basic moves; infinite if there are no others.
+    patience: f64,
     priors: Vec<f64>,
     pub walker: Option<Arc<Walker>>,
     /// Proposals and acceptances of each move, the older ones fading.
@@ -83,28 +89,29 @@ impl Menu {
         let walker = rotations.and_then(|_| Walker::new(model)).map(Arc::new);
         choices.extend(walker.as_ref().and(rotations).map(|weight| (Move::Walk, weight)));
         let (moves, priors): (Vec<_>, Vec<_>) = choices.into_iter().unzip();
-        Self {
-            counts: vec![[0; 2]; moves.len()],
-            mixture: Mixture::new(moves, &priors),
-            priors,
-            walker,
-        }
+        let (counts, others) = (vec![[0; 2]; moves.len()], Mixture::new(moves, &priors));
+        let mut menu = Self { others, patience: 0.0, priors, walker, counts };
+        menu.adapt();
+        menu
     }
 
-    pub fn only_toggles(&self) -> bool {
-        self.mixture.kinds == [Move::Toggle]
+    pub fn basic(&self) -> Move {
+        self.others.kinds[0]
     }
 
-    #[inline(always)]
-    pub fn pick(&mut self, rng: &mut Rng) -> (usize, Move) {
-        let index = self.mixture.pick(rng);
-        self.counts[index][0] += 1;
-        (index, self.mixture.kinds[index])
+    /// How many basic moves come before the next other one, as if each were chosen at random.
+    pub fn streak(&self, rng: &mut Rng) -> u64 {
+        (self.patience * rng.sample::<f64, _>(Exp1)) as u64
     }
 
-    #[inline(always)]
-    pub fn credit(&mut self, index: usize) {
-        self.counts[index][1] += 1;
+    pub fn other(&self, rng: &mut Rng) -> (usize, Move) {
+        let index = self.others.pick(rng);
+        (index, self.others.kinds[index])
+    }
+
+    pub fn credit(&mut self, index: usize, tried: u64, accepted: u64) {
+        self.counts[index][0] += tried;
+        self.counts[index][1] += accepted;
     }
 
     /// Favours the moves that were lately accepted.
@@ -112,8 +119,10 @@ impl Menu {
         let weight = |(prior, &[tried, accepted]): (&f64, &[u64; 2])| {
             prior * ((accepted as f64 + 10.0) / (tried as f64 + 20.0)).max(1e-3)
         };
-        self.mixture
-            .set_weights(&self.priors.iter().zip(&self.counts).map(weight).collect::<Vec<_>>());
+        let mut weights: Vec<f64> = self.priors.iter().zip(&self.counts).map(weight).collect();
+        let basic = std::mem::take(&mut weights[0]);
+        self.patience = 1.0 / libm::log1p(weights.iter().sum::<f64>() / basic);
+        self.others.set_weights(&weights);
         self.counts.iter_mut().for_each(|counts| *counts = counts.map(|count| count / 2));
     }
 }

@@ -204,6 +204,10 @@ impl Picker {
     #[inline(always)]
     fn open_chance(&self, model: &Model, graph: &Graph, probe: &Probe) -> f64 {
         let lists = [&self.open[0], &self.open[self.open.len() - 1]];
+        if probe.tie.is_none() {
+            let is_open = lists[0].contains(probe.pair[0]) & lists[1].contains(probe.pair[1]);
+            return f64::from(is_open) / real((lists[0].count * lists[1].count).max(1));
+        }
         let is_open = |end: usize| {
             model.bounds.has_room(probe.pair[end], Side::BOTH[end], probe.degrees[end])
         };

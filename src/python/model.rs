@@ -42,7 +42,9 @@ impl Space<'_> {
 
     fn bounds(&self, directed: bool) -> Bounds {
         let sides = |out: &Limit, into: &Limit| {
-            let read = |limit: &Limit| limit.as_ref().map(|limit| limit.as_array().to_vec());
+            let read = |limit: &Limit| {
+                limit.as_ref().map_or(Vec::new(), |limit| limit.as_array().to_vec())
+            };
             [read(out), read(if directed { into } else { out })]
         };
         Bounds {
