@@ -59,9 +59,11 @@ def test_reported_errors_match_the_spread_over_seeds():
     net, formula = network(SIX, KITE), "edges + nodecov('x') + triangle"
     exact = SIX.fit(formula, net)
     fits = [tk.ergm(net, formula, seed=seed, threads=1) for seed in range(60)]
+    s = SIX.statistics(formula)
+    centred = s - s[SIX.index(net)]
     for z in (
         np.array([(fit.params - exact.params) / fit.mcse for fit in fits]),
-        np.array([(fit.llf - exact.llf) / fit.llf_mcse for fit in fits]),
+        np.array([(f.llf + logsumexp(centred @ f.params.to_numpy())) / f.llf_mcse for f in fits]),
     ):
         assert abs(z.mean(axis=0)).max() < 0.45
         assert 0.75 < z.std() < 1.3
