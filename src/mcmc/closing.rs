@@ -16,17 +16,20 @@ pub struct Closing {
     cap: usize,
     /// The sum of `weight` over all nodes.
     paths: usize,
+    /// Where most dyads close several two-paths, picking one says nothing and is not worth its cost.
+    is_idle: bool,
 }
 
 impl Closing {
     pub fn new(sides: Sides, graph: &Graph) -> Self {
-        let mut closing = Self { sides, cap: usize::MAX, paths: 0 };
+        let mut closing = Self { sides, cap: usize::MAX, paths: 0, is_idle: false };
         let total = |closing: &Self| {
             (0..graph.nodes() as Node).map(|node| closing.weight(graph, node)).sum::<usize>()
         };
         let legs = graph.tie_count() * if graph.directed() { 1 } else { 2 };
         closing.cap = 1 + 2 * total(&closing) / legs.max(1);
         closing.paths = total(&closing);
+        closing.is_idle = closing.paths > 3 * graph.nodes().pow(2);
         closing
     }
 
@@ -73,7 +76,7 @@ impl Closing {
 
     #[inline(always)]
     pub fn pick(&self, graph: &Graph, rng: &mut Rng) -> Option<[Node; 2]> {
-        if self.paths == 0 {
+        if self.is_idle || self.paths == 0 {
             return None;
         }
         loop {
@@ -93,7 +96,7 @@ impl Closing {
     #[inline(always)]
     pub fn chance(&self, graph: &Graph, probe: &Probe) -> f64 {
         let wedges = probe.wedges(self.sides);
-        if wedges.is_empty() {
+        if self.is_idle || wedges.is_empty() {
             return 0.0;
         }
         let paths = self.paths - if probe.tie.is_some() { self.gain(graph, probe) } else { 0 };
