@@ -36,12 +36,12 @@ def test_the_mple_needs_its_sandwich():
 
 def test_the_mple_does_not_take_unobserved_ties_for_absent_ones():
     truth = [-4.0, 3.0]
-    full = tk.simulate(tk.Network([], 150, directed=True), "edges + mutual", truth, 1, seed=1)[0]
-    hidden = np.random.default_rng(1).random((150, 150)) < 0.4
+    full = tk.simulate(tk.Network([], 220, directed=True), "edges + mutual", truth, 1, seed=1)[0]
+    hidden = np.random.default_rng(1).random((220, 220)) < 0.4
     np.fill_diagonal(hidden, False)
     seen = full.ties[~hidden[tuple(full.ties.T)]]
-    net = tk.Network(seen.tolist(), 150, directed=True, missing=np.argwhere(hidden).tolist())
+    net = tk.Network(seen.tolist(), 220, directed=True, missing=np.argwhere(hidden).tolist())
     mle, mple = (tk.ergm(net, "edges + mutual", method, seed=1) for method in ("mle", "mple"))
-    as_absent = tk.ergm(tk.Network(seen.tolist(), 150, directed=True), "edges + mutual", "mple")
+    as_absent = tk.ergm(tk.Network(seen.tolist(), 220, directed=True), "edges + mutual", "mple")
     assert (abs(mple.params - mle.params) / mle.bse).max() < 0.8
     assert (abs(as_absent.params - mle.params) / mle.bse).max() > 5

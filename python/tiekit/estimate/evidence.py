@@ -25,6 +25,7 @@ class Evidence:
         self._seen: list[Floats] = []
         self._escapes: list[str] = []
         self._sightings = 0
+        self._has_seen_far_side = False
         self._drifts: list[Floats] = []
         self._last: Pool | None = None
 
@@ -43,7 +44,26 @@ class Evidence:
             raise self._degenerate(problem)
         return len(self._escapes)
 
+    def note_trapped(self, pool: Pool) -> None:
+        """Keep the draws of a pool that ran away: they show what lies on the far side."""
+        self._seen.append(pool.deviations.reshape(-1, len(self._unit)))
+        self._has_seen_far_side = True
+
+    def _out_of_reach(self, problem: Problem) -> FitError | None:
+        if problem.targets is None or (direction := self._outward()) is None:
+            return None
+        names = problem.names(direction != 0)
+        return DataSupportError(
+            f"No simulated network reached the targets for {listing(names)} together, however "
+            "far their coefficients went. Check that some network has these statistics.",
+            names,
+            self._trace(),
+        )
+
     def _degenerate(self, problem: Problem) -> FitError:
+        # A degenerate model jumps over its targets; impossible ones are missed from both sides.
+        if self._has_seen_far_side and self._last and (error := self._out_of_reach(problem)):
+            return error
         return degenerate(
             problem,
             "as the coefficients come near to reproducing the data, simulated networks "
@@ -101,14 +121,8 @@ class Evidence:
         pool, trace = self._last, self._last.trace()
         if (problem.free & problem.decays).any() and pool.effective.min() > 20:
             return unidentified(problem, f"its estimate was still wandering {when}")
-        if problem.targets is not None and (direction := self._outward()) is not None:
-            names = problem.names(direction != 0)
-            return DataSupportError(
-                f"No simulated network reached the targets for {listing(names)} together, however "
-                "far their coefficients went. Check that some network has these statistics.",
-                names,
-                trace,
-            )
+        if error := self._out_of_reach(problem):
+            return error
         slowest = trace.names[pool.times.argmax()]
         spread = np.maximum(trace.deviations.std(axis=(0, 1)), 0.01 * self._unit)
         gaps = np.abs(trace.deviations.mean(axis=(0, 1))) / spread

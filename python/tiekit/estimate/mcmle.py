@@ -100,6 +100,7 @@ class Search:
         pool.grow(1, max(least, int(wanted * self.memory / pool.sweeps / parts.count)))
         while True:
             if how := trap(pool, self.unit[free]):
+                self.evidence.note_trapped(pool)
                 raise _Escaped(how)
             if self.runner.work > budget:
                 self.evidence.note(pool)
