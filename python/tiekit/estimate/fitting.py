@@ -108,7 +108,7 @@ def _start(
     free = problem.free & ~problem.decays
     if all(block.has_free_toggles for block in problem.blocks):
         try:
-            linear = np.where(problem.decays, 0.0, problem.model.linear(problem.coef))
+            linear = problem.linear
             point = maximise(sources, linear, free, columns.unit)
             errors = np.sqrt(np.diag(inverse(point.information))) * columns.unit[free]
             if errors[problem.dependent[free]].max(initial=0) < _VAGUE_START:

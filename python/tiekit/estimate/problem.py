@@ -45,6 +45,11 @@ class Problem:
         return np.any([block.decays for block in self.blocks], axis=0)
 
     @property
+    def linear(self) -> Floats:
+        """What multiplies each score in a log-weight: nothing, for a decay of any block."""
+        return np.where(self.decays, 0.0, self.model.linear(self.coef))
+
+    @property
     def has_missing(self) -> bool:
         return any(len(block.net.missing) for block in self.blocks)
 

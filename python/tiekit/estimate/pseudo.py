@@ -149,7 +149,7 @@ def _maximised(
         ]
         decays = problem.decays & problem.free
         try:
-            start = np.where(problem.decays, 0.0, problem.model.linear(problem.coef))
+            start = problem.linear
             point = maximise(sources, start, problem.free, columns.unit)
         except Unbounded as fault:
             if (fault.direction != 0)[decays[problem.free]].any():
@@ -168,7 +168,7 @@ def _maximised(
 
 def pseudo_point(problem: Problem, graphs: list[Pairs], runner: Runner) -> Point:
     """The pseudolikelihood of some graphs, with its derivatives."""
-    linear = np.where(problem.decays, 0.0, problem.model.linear(problem.coef))
+    linear = problem.linear
     point = evaluate(toggle_rows(problem, graphs, runner), linear, problem.free)
     scale = np.where(problem.decays, np.roll(linear, 1), 1.0)[problem.free]
     return replace(point, score=point.score * scale)

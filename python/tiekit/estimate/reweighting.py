@@ -62,7 +62,7 @@ class Reweighting:
         self._problem, self._parts, self._tallies = problem, parts, tallies
         self._scores = parts.scores(tallies, problem.coef)
         self._known = parts.known(problem.coef)
-        self._linear = self._linear_part(problem)
+        self._linear = problem.linear
         values, self._range = (
             problem.coef[problem.free],
             np.array(decay_range(problem))[:, problem.free],
@@ -70,14 +70,10 @@ class Reweighting:
         reach = np.where(problem.decays[problem.free], _DECAY_REACH, np.inf)
         self.bounds = np.clip([values - reach, values + reach], *self._range)
 
-    @staticmethod
-    def _linear_part(problem: Problem) -> Floats:
-        return np.where(problem.decays, 0.0, problem.model.linear(problem.coef))
-
     def at(self, values: Floats) -> Tilt:
         free, parts = self._problem.free, self._parts
         problem = self._problem.at(np.clip(values, *self.bounds))
-        linear, all_scores, known = self._linear_part(problem), self._scores, self._known
+        linear, all_scores, known = problem.linear, self._scores, self._known
         if problem.decays.any():
             all_scores, known = parts.scores(self._tallies, problem.coef), parts.known(problem.coef)
         gain, score, share = known @ linear - self._known @ self._linear, known[free], 1.0

@@ -34,7 +34,7 @@ def replicates(estimate: Estimate, count: int, draws: int, seed: int, runner: Ru
     sources = _by_transition(problem, count, child_seed(seed, 0), runner)
     drawn = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), draws)
     weights, which = _distinct(drawn.astype(float))
-    start = np.where(problem.decays, 0.0, problem.model.linear(problem.coef))
+    start = problem.linear
     runner.stage("Bootstrap", len(weights), "resample")
     found, solved = _together(sources, weights, start, problem.free, runner)
     unit = start if solved.all() else survey((s for own in sources for s in own), len(start)).unit
