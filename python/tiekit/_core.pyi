@@ -1,7 +1,5 @@
-__version__: str
-
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +14,13 @@ from tiekit.running import Runner
 from tiekit.terms.counts import Coupling, Form
 from tiekit.terms.kernels import Census, Dyadic
 
+__version__: str
+
 _Tallies: TypeAlias = tuple[Floats, list[Floats]]
 _Records: TypeAlias = tuple[_Tallies, _Tallies, list[Pairs], Ints]
 _Rows: TypeAlias = tuple[Floats, Codes, Ints, Floats]
 
+@final
 class Model:
     def __new__(
         cls,
@@ -47,6 +48,7 @@ class Model:
         runner: Runner,
     ) -> _Records: ...
 
+@final
 class Chains:
     def __new__(cls, model: Model, ties: Pairs, seed: int, runner: Runner) -> Chains: ...
     def __len__(self) -> int: ...
@@ -66,6 +68,7 @@ class Chains:
         runner: Runner,
     ) -> _Records: ...
 
+@final
 class ValuedModel:
     def __new__(
         cls,
@@ -81,6 +84,7 @@ class ValuedModel:
         self, slopes: Floats, most: int, context: tuple[Pairs, Pairs, Floats] | None, runner: Runner
     ) -> Floats: ...
 
+@final
 class ValuedChains:
     def __new__(
         cls, model: ValuedModel, graph: Pairs, seed: int, runner: Runner
@@ -102,6 +106,7 @@ class ValuedChains:
         runner: Runner,
     ) -> _Records: ...
 
+@final
 class Design:
     def __new__(
         cls, model: Model, ties: Pairs, tables: list[tuple[list[int], Floats]], runner: Runner
