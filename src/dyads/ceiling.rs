@@ -162,7 +162,7 @@ impl Effect<'_> {
 impl Layer {
     /// The dyads within `group`, or all dyads, but for those within an `earlier` grouping.
     fn new(
-        effects: &[(Effect, Span)],
+        [cutting, effects]: [&[(Effect, Span)]; 2],
         nodes: usize,
         group: Option<&Grouping>,
         earlier: &[Grouping],
@@ -172,7 +172,7 @@ impl Layer {
         let cells_per_group = (10_000 + 8 * nodes) / group.map_or(1, |group| group.count);
         let limits =
             Fineness { types: cells_per_group.isqrt().clamp(2, fineness.types), ..fineness };
-        let types = (effects.iter())
+        let types = (cutting.iter())
             .filter(|(effect, overall)| overall.width() > 0.0 && !is_apart(effect))
             .filter(|(effect, _)| !group.is_some_and(|group| effect.matches_on(group)))
             .fold(Types::single(nodes), |types, (effect, overall)| {
@@ -199,41 +199,55 @@ impl Layer {
     }
 }
 
+/// Each with its range, the widest first.
+fn effects<'a>(
+    model: &'a Model,
+    weights: &'a [f64],
+    extra: Option<&'a DyadicSum>,
+) -> Vec<(Effect<'a>, Span)> {
+    let nodes = model.kernels.nodes;
+    let extra = extra.map(|sum| (sum, Some(&[1.0, 0.0][..])));
+    let sums = [(&model.frozen, None), (&model.kernels.dyadic, Some(weights))];
+    let mut effects: Vec<(Effect, Span)> = (sums.into_iter().chain(extra))
+        .flat_map(|(sum, weights)| {
+            sum.kernels.iter().map(move |kernel| Effect { kernel, sum, weights })
+        })
+        .map(|effect| {
+            let overall = effect.overall(Span::of((0..nodes).map(|node| effect.feature(node))));
+            (effect, overall)
+        })
+        .collect();
+    effects.sort_by(|a, b| (b.1.width() as f32).total_cmp(&(a.1.width() as f32)));
+    effects
+}
+
 impl Ceiling {
     /// `extra` is a further kernel, with weight one, that only these bounds see.
     pub fn new(model: &Model, weights: &[f64], extra: Option<&DyadicSum>) -> Self {
-        Self::with(model, weights, extra, COARSE)
+        Self::with(model, [&effects(model, weights, extra); 2].map(Vec::as_slice), COARSE)
     }
 
     /// Tighter bounds from more cells, for going through every cell in turn.
     pub fn fine(model: &Model, weights: &[f64]) -> Self {
-        Self::with(model, weights, None, FINE)
+        Self::with(model, [&effects(model, weights, None); 2].map(Vec::as_slice), FINE)
     }
 
-    fn with(model: &Model, weights: &[f64], extra: Option<&DyadicSum>, fineness: Fineness) -> Self {
-        let nodes = model.kernels.nodes;
-        let extra = extra.map(|sum| (sum, Some(&[1.0, 0.0][..])));
-        let sums = [(&model.frozen, None), (&model.kernels.dyadic, Some(weights))];
-        let mut effects: Vec<(Effect, Span)> = (sums.into_iter().chain(extra))
-            .flat_map(|(sum, weights)| {
-                sum.kernels.iter().map(move |kernel| Effect { kernel, sum, weights })
-            })
-            .map(|effect| {
-                let overall = effect.overall(Span::of((0..nodes).map(|node| effect.feature(node))));
-                (effect, overall)
-            })
-            .collect();
-        effects.sort_by(|a, b| (b.1.width() as f32).total_cmp(&(a.1.width() as f32)));
+    /// Fine cells cut to suit the weights `cutting`, so that several sums can share them.
+    pub fn in_cells_of(model: &Model, cutting: &[f64], weights: &[f64]) -> Self {
+        Self::with(model, [&effects(model, cutting, None), &effects(model, weights, None)], FINE)
+    }
 
-        let varying = effects.iter().filter(|(_, overall)| overall.width() > 0.0);
+    fn with(model: &Model, [cutting, effects]: [&[(Effect, Span)]; 2], fineness: Fineness) -> Self {
+        let nodes = model.kernels.nodes;
+        let varying = cutting.iter().filter(|(_, overall)| overall.width() > 0.0);
         let mut groups = groupings(varying.map(|(effect, _)| effect.kernel));
         groups.truncate(fineness.groupings);
         let layers = (0..=groups.len())
-            .map(|k| Layer::new(&effects, nodes, groups.get(k), &groups[..k], fineness));
+            .map(|k| Layer::new([cutting, effects], nodes, groups.get(k), &groups[..k], fineness));
 
         let exact = |pair: Pair| {
             let mut sum = 0.0;
-            for (effect, _) in &effects {
+            for (effect, _) in effects {
                 effect.kernel.emit(pair, |entry| sum += effect.score(entry.column, entry.value));
             }
             (pair, sum)

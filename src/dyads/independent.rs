@@ -13,7 +13,7 @@ use crate::run::Control;
 /// Beyond these log-odds a tie is certain in double precision.
 const CERTAIN: f64 = 40.0;
 
-fn logistic(log_odds: f64) -> f64 {
+pub fn logistic(log_odds: f64) -> f64 {
     1.0 / (1.0 + libm::exp(-log_odds))
 }
 
@@ -40,7 +40,11 @@ pub struct Independent<'a> {
 
 impl<'a> Independent<'a> {
     pub fn new(model: &'a Model, weights: &'a [f64]) -> Self {
-        let ceiling = Ceiling::fine(model, weights);
+        Self::under(model, weights, Ceiling::fine(model, weights))
+    }
+
+    /// With other bounds on the log-odds, for a caller of `propose` that has its own law.
+    pub fn under(model: &'a Model, weights: &'a [f64], ceiling: Ceiling) -> Self {
         let mut is_listed = DyadMap::new(model.kernels.nodes, ceiling.listed.len(), false);
         ceiling.listed.iter().for_each(|&(pair, _)| is_listed.set(pair, true));
         let listed_hazards = ceiling.listed.iter().map(|&(_, log_odds)| hazard(log_odds)).collect();
@@ -68,15 +72,31 @@ impl<'a> Independent<'a> {
         self.cells.iter().map(in_cell).chain(listed).sum()
     }
 
-    /// Adds a draw of the free dyads to `ties`. One exponential clock runs through all dyads at
-    /// their cell's ceiling, and each dyad at which it rings is thinned to its own probability.
+    /// Adds a draw of the free dyads to `ties`, thinning each proposal to its own probability.
     pub fn draw(&self, ties: &mut Vec<Pair>, rng: &mut Rng, control: &Control) -> Result<()> {
+        self.propose(rng, control, |pair, ceiling, rng| {
+            let own = || logistic(self.model.kernels.dyadic.weigh(pair, self.weights));
+            if ceiling.is_none_or(|ceiling| rng.unit() * ceiling < own()) {
+                ties.push(pair);
+            }
+        })
+    }
+
+    /// One exponential clock runs through all free dyads at their cell's ceiling. Visits those at
+    /// which it rings, with the probability of that; None for a listed dyad, whose own it is.
+    #[inline(always)]
+    pub fn propose(
+        &self,
+        rng: &mut Rng,
+        control: &Control,
+        mut visit: impl FnMut(Pair, Option<f64>, &mut Rng),
+    ) -> Result<()> {
         let directed = self.model.kernels.directed;
         let mut wait: f64 = rng.sample(Exp1);
         for (&(pair, _), hazard) in self.ceiling.listed.iter().zip(&self.listed_hazards) {
             wait -= hazard;
             if wait < 0.0 {
-                ties.push(pair);
+                visit(pair, None, rng);
                 wait = rng.sample(Exp1);
             }
         }
@@ -104,10 +124,7 @@ impl<'a> Independent<'a> {
                 if a == b || is_elsewhere || !self.model.is_free(pair) {
                     continue;
                 }
-                let log_odds = self.model.kernels.dyadic.weigh(pair, self.weights);
-                if rng.unit() * cell.probability < logistic(log_odds) {
-                    ties.push(pair);
-                }
+                visit(pair, Some(cell.probability), rng);
             }
         }
         Ok(())
