@@ -42,7 +42,7 @@ def start(
         try:
             problem, motion = steer(problem, parts, unit, is_steered)
         except Outgrown as limit:
-            flat, most_ties = None, limit.args[0]
+            flat, passed = None, str(limit)
             continue
         moves = np.diag(motion) > 1e-20 * unit[free] ** 2
         if not (flat := flat_columns(motion * np.outer(moves, moves))).any():
@@ -51,7 +51,7 @@ def start(
         raise degenerate(
             guess,
             "as the coefficients come near to reproducing the data, simulated networks grow past "
-            f"{most_ties:,} ties faster than any correction can stop them.",
+            f"{passed} faster than any correction can stop them.",
         )
     if (flat & guess.decays[free]).any():
         raise unidentified(guess, "it makes no difference to networks like these")
