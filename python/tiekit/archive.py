@@ -3,14 +3,13 @@
 import io
 import json
 import zipfile
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from tiekit._core import __version__
 from tiekit.errors import InputError
-from tiekit.files import PathLike, atomic_file
+from tiekit.files import PathLike, as_path, atomic_file
 from tiekit.memory import require_memory
 
 FORMAT, VERSION = "tiekit fit", 1
@@ -32,7 +31,7 @@ def read(path: PathLike) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
     import pyarrow as pa
 
     try:
-        with zipfile.ZipFile(Path(path).expanduser()) as archive:
+        with zipfile.ZipFile(as_path(path)) as archive:
             sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
             require_memory(2 * sum(sizes.values()), f"Opening {path}", "Use a larger machine.")
             if sizes[_HEADER] > _MOST_HEADER_BYTES:

@@ -1,6 +1,7 @@
 """The `tiekit` command. A subcommand is a function that declares its options, in `_COMMANDS`."""
 
 import argparse
+import io
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -220,6 +221,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         for name, declare in _COMMANDS.items()
     }
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected output may lack a level's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

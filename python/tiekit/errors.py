@@ -2,7 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -48,8 +50,23 @@ class TiekitWarning(UserWarning):
     """The result is right, but rests on something the user may not expect."""
 
 
+_SILENCED = ContextVar("silenced", default=False)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Give no TiekitWarning in this thread; `warnings.catch_warnings` would reach the others."""
+    token = _SILENCED.set(True)
+    try:
+        yield
+    finally:
+        _SILENCED.reset(token)
+
+
 def warn(message: str) -> None:
     """Issue a TiekitWarning that points at the user's own line."""
+    if _SILENCED.get():
+        return
     package = str(Path(__file__).parent)
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(package):

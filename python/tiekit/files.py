@@ -13,6 +13,14 @@ from tiekit.errors import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+def as_path(path: PathLike) -> Path:
+    """A user's path, with `~` for the home folder."""
+    text = os.path.expanduser(Path(path))  # noqa: PTH111  # Path's own fails on a name like ~old
+    if "\0" in text:
+        raise InputError(f"The path {text!r} holds a zero byte, which no file name can.")
+    return Path(text)
+
+
 @contextmanager
 def atomic_file(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path to write; it becomes `path` only if the block succeeds."""
@@ -35,7 +43,7 @@ def require_writable(path: PathLike) -> None:
 
 
 def _begin_file(path: PathLike) -> tuple[Path, Path]:
-    target = Path(path).expanduser().resolve()
+    target = as_path(path).resolve()
     if target.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
     if target.exists() and not target.is_file():
@@ -53,7 +61,7 @@ def atomic_folder(path: PathLike) -> Iterator[Path]:
     refused before the block runs.
     """
     with _explained(path):
-        target = Path(path).expanduser().resolve()
+        target = as_path(path).resolve()
         if target.exists() and not target.is_dir():
             raise InputError(f"Cannot write to {path}: it is a file. Give a folder.")
         scratch = _scratch(next(place for place in (target, *target.parents) if place.exists()))

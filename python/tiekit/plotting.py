@@ -25,8 +25,12 @@ def series_style(index: int) -> dict[str, Any]:
 
 def axes(ax: "Axes | None" = None, size: tuple[float, float] = (6.4, 4.2)) -> "Axes":
     """The caller's axes as they are, or else tidy ones in a new pyplot figure."""
-    if ax is not None:
+    from matplotlib.axes import Axes
+
+    if isinstance(ax, Axes):
         return ax
+    if ax is not None:
+        raise TypeError(f"ax must be matplotlib axes, not {type(ax).__name__}.")
     import matplotlib.pyplot as plt
 
     return tidy(plt.subplots(figsize=size, layout="constrained")[1])

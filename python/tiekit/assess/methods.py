@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tiekit.arguments import screened
 from tiekit.arrays import Floats
 from tiekit.assess import diagnose, effects, gof, predict
 from tiekit.assess.comparison import Comparison
@@ -22,11 +23,15 @@ from tiekit.running import Runner, Seed, child_seed, root_seed
 _NO_DATA = "A fit to target_stats has no observed network"
 
 
+@screened
 class Assessable:
     """A base class of fits. It reads their `estimate`, `specification.targets` and covariance."""
 
     estimate: Estimate
     specification: Any
+
+    def __init_subclass__(cls) -> None:
+        screened(cls)
 
     def cov_params(self) -> pd.DataFrame:
         raise NotImplementedError

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.assess.comparison import Comparison, measure
 from tiekit.assess.features import Catalogue, Statistics
 from tiekit.assess.intervals import checked_level, critical_value
@@ -28,6 +29,7 @@ _NULLS = {
 }
 
 
+@screened
 def null_test(
     net: Network,
     statistic: Statistics,

@@ -26,7 +26,7 @@ def panels(ax: "Axes | Sequence[Axes] | None", count: int, height: float = 3.1) 
         given = np.ravel(np.array(ax, dtype=object))
         if len(given) < count:
             raise InputError(f"This plot has {count} panels. Pass {count} axes, or name one panel.")
-        return given[:count]
+        return np.array([plotting.axes(panel) for panel in given[:count]])
     import matplotlib.pyplot as plt
 
     columns = 2 if count == 4 else min(count, 3)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from tiekit.errors import InputError, listing
-from tiekit.files import PathLike, atomic_file
+from tiekit.files import PathLike, as_path, atomic_file
 
 # Covers the engines' use of random numbers too: old and new rows must never be mixed.
 VERSION = 1
@@ -33,7 +33,7 @@ class Checkpoint:
     def __init__(self, folder: PathLike, study: dict[str, Any], seed: int, chosen: bool) -> None:
         if (not isinstance(folder, str) and not hasattr(folder, "__fspath__")) or folder == "":
             raise InputError(f"checkpoint must be the path of a folder, not {folder!r}.")
-        self.folder = Path(folder).expanduser()
+        self.folder = as_path(folder)
         manifest = {"format": _FORMAT, "version": VERSION, **study}
         manifest |= {"seed": str(seed), "seed_chosen": chosen}
         try:

@@ -6,7 +6,7 @@ from typing import Any
 
 from tiekit.contact.studies import FACTORS
 from tiekit.errors import InputError, suggestion
-from tiekit.files import PathLike
+from tiekit.files import PathLike, as_path
 
 SETTINGS = ("design", "replications", "engine", "time", "start", "formula", "seed", "checkpoint")
 _MOST_BYTES = 2**20
@@ -15,7 +15,7 @@ _MOST_BYTES = 2**20
 def read_study(path: PathLike) -> dict[str, Any]:
     """The arguments of `sweep` that a study file gives. Without a seed, it is 0."""
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with as_path(path).open("rb") as file:
             content = file.read(_MOST_BYTES + 1)
         if len(content) > _MOST_BYTES:
             raise InputError("it is over 1 MB, so it is not a study file.")
@@ -54,5 +54,5 @@ def _arguments(study: dict[str, Any], folder: Path) -> dict[str, Any]:
     if isinstance(study.get("seed"), bool):
         raise InputError("seed must be a whole number.")
     if "checkpoint" in study:
-        study["checkpoint"] = folder / Path(study["checkpoint"]).expanduser()
+        study["checkpoint"] = folder / as_path(study["checkpoint"])
     return {"seed": 0} | study

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.contact.model import ContactModel
 from tiekit.errors import DataSupportError, InputError, listing
 
@@ -14,6 +15,7 @@ RATES = ["formation", "dissolution", "migration"]
 RATIOS = ["formation/dissolution", "migration/dissolution"]
 
 
+@screened
 @dataclass(frozen=True, eq=False, repr=False)
 class ContactFit:
     """Estimates of a contact formation process.

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.contact import adequacy, engine, theory
 from tiekit.contact.engine import Plan
 from tiekit.contact.process import Process, focus_counts
@@ -30,6 +31,7 @@ MOST = 10**15
 _HIGHEST_RATE = 1e100
 
 
+@screened
 class ContactProcess(ABC):
     """What the contact models share: their theory and their engines."""
 
@@ -218,6 +220,7 @@ class ContactProcess(ABC):
         return observe(self, waves, interval, start, replication=replication, **running)
 
 
+@screened
 @dataclass(frozen=True, repr=False)
 class ContactModel(ContactProcess):
     """The contact formation process of Butts (2018).

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.contact.model import MOST, ContactProcess
 from tiekit.contact.process import Lattice, Process, focus_counts
 from tiekit.errors import InputError
@@ -18,6 +19,7 @@ _LONGEST_SIDE = 10**6
 _WIDEST = 1e150
 
 
+@screened
 @dataclass(frozen=True, kw_only=True)
 class SpatialContactModel(ContactProcess):
     """The contact formation process whose foci are the equal voxels of a cube.

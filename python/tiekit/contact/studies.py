@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.contact.checkpoint import Checkpoint, digest
 from tiekit.contact.engine import Plan
 from tiekit.contact.jobs import Job, joined
@@ -36,6 +37,7 @@ _MOST_CELLS = 1_000_000
 Design = Mapping[str, Any]
 
 
+@screened
 def sweep(
     design: Design | Sequence[Design],
     replications: int = 1000,

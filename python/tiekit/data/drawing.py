@@ -1,6 +1,6 @@
 """Drawing a network."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from tiekit import plotting
 from tiekit.arrays import Floats
 from tiekit.data import columns
+from tiekit.data.ids import as_index
 from tiekit.data.placement import place
 from tiekit.errors import InputError
 
@@ -55,10 +56,11 @@ def draw(
 
 
 def _given(net: "Network", positions: Any) -> Floats:
-    if not isinstance(positions, pd.DataFrame):
-        positions = pd.DataFrame(
-            list(dict(positions).values()), pd.Index(list(positions), tupleize_cols=False)
-        )
+    if isinstance(positions, Mapping | pd.Series):
+        places = {name: list(point) for name, point in positions.items()}
+        positions = pd.DataFrame(list(places.values()), as_index(list(places)))
+    elif not isinstance(positions, pd.DataFrame):
+        raise TypeError("positions must be a dict from node ids to (x, y), or a table by id.")
     points = np.full((net.n, 2), np.nan)
     if positions.shape[1] == 2:
         points[net.positions(positions.index, "positions")] = columns.as_numbers(

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.arrays import Floats, Ints, Pairs
 from tiekit.data import exports
 from tiekit.data.columns import as_numbers
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _EDGES, _MISSING, _IMPOSSIBLE = "the edge list", "the missing dyads", "the impossible dyads"
 
 
+@screened
 class Network:
     """An immutable network: nodes with attributes, and what is known about each dyad.
 
@@ -135,18 +137,7 @@ class Network:
 
         `pairs` are node positions. With `values`, one for each pair, the result is valued.
         """
-        try:
-            pairs = np.asarray(pairs)
-        except ValueError as error:
-            raise InputError("Ties by position must all be pairs.") from error
-        if not pairs.size:
-            pairs = NO_PAIRS
-        elif pairs.dtype.kind not in "iu" or pairs.shape[1:] != (2,):
-            raise InputError("Ties by position must be whole numbers in two columns.")
-        elif pairs.max() >= self.n or (pairs.dtype.kind == "i" and pairs.min() < 0):
-            raise InputError(f"Node positions must lie between 0 and {self.n - 1}.")
-        elif (loops := pairs[:, 0] == pairs[:, 1]).any():
-            raise InputError(f"{self._nodes.dyad(pairs[loops.argmax()])} is a self-tie; remove it.")
+        pairs = self._nodes.checked_pairs(pairs)
         keys = keys_of(pairs, self.directed)
         if values is None:
             keys = distinct(keys)
@@ -259,7 +250,7 @@ class Network:
 
         In a two-mode network, sources are of the first mode.
         """
-        ids = self._nodes.ids
+        ids, pairs = self._nodes.ids, self._nodes.checked_pairs(pairs)
         if self.modes is not None:
             pairs = np.where(
                 self.modes[pairs[:, :1]] > self.modes[pairs[:, 1:]], pairs[:, ::-1], pairs

@@ -14,7 +14,7 @@ from tiekit import checks
 from tiekit.arrays import Ints, Pairs
 from tiekit.data import columns
 from tiekit.data.ids import IdFinder, as_index, shown
-from tiekit.data.pairs import frozen
+from tiekit.data.pairs import NO_PAIRS, frozen
 from tiekit.errors import InputError
 from tiekit.memory import require_memory
 
@@ -99,6 +99,22 @@ class NodeSet:
         for name, column in added.items():
             table[name] = column
         return table
+
+    def checked_pairs(self, pairs: Any) -> Pairs:
+        """Pairs of positions as an array."""
+        try:
+            pairs = np.asarray(pairs)
+        except ValueError as error:
+            raise InputError("Ties by position must all be pairs.") from error
+        if not pairs.size:
+            pairs = NO_PAIRS
+        elif pairs.dtype.kind not in "iu" or pairs.shape[1:] != (2,):
+            raise InputError("Ties by position must be whole numbers in two columns.")
+        elif pairs.max() >= self.n or (pairs.dtype.kind == "i" and pairs.min() < 0):
+            raise InputError(f"Node positions must lie between 0 and {self.n - 1}.")
+        elif (loops := pairs[:, 0] == pairs[:, 1]).any():
+            raise InputError(f"{self.dyad(pairs[loops.argmax()])} is a self-tie; remove it.")
+        return pairs
 
     def between_modes(self, pairs: Pairs) -> Pairs:
         """Without the pairs that lie within one mode."""

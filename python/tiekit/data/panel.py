@@ -6,6 +6,8 @@ from typing import Any, Self, overload
 import numpy as np
 import pandas as pd
 
+from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.arrays import Floats, Ints
 from tiekit.data.ids import IdFinder, as_index, ids_in, shown
 from tiekit.data.network import Network
@@ -16,6 +18,7 @@ from tiekit.data.panel_tables import label_order, split_waves, wave_times
 from tiekit.errors import InputError, warn
 
 
+@screened
 class Panel(Sequence[Network]):
     """Waves of one network, matched by node id. Nodes may enter and leave.
 
@@ -163,9 +166,14 @@ class Panel(Sequence[Network]):
 
     def among(self, place: int, members: Ints) -> Network:
         """A wave on the nodes at these increasing places in `ids`; all must be present in it."""
+        place = checks.whole("place", place, -len(self), len(self) - 1)
         net, own = self.waves[place], self.members[place]
-        if len(own) == len(members):
+        if not isinstance(members, np.ndarray) or members.ndim != 1 or members.dtype.kind != "i":
+            raise TypeError("members must be an array of places in ids.")
+        if np.array_equal(own, members):
             return net
+        if not np.isin(members, own).all():
+            raise InputError(f"Not all of these members are present in wave {self.labels[place]}.")
         part = net.subnetwork(net.ids[own.searchsorted(members)])
         part._nodes.ordered = False
         return part

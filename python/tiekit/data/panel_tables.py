@@ -111,7 +111,7 @@ def _wave_column(table: Any, wave: Hashable) -> Hashable | None:
 def _labels(found: list[pd.Series], times: Any) -> pd.Index:
     """The waves in time order."""
     if isinstance(times, Mapping | pd.Series) and not _is_list(times):
-        return as_index(pd.Series(times).sort_values().index)
+        return as_index(_by_label(times).sort_values().index)
     if isinstance(found[0].dtype, pd.CategoricalDtype) and found[0].cat.ordered:
         return as_index(found[0].cat.categories)
     labels = ids_in(*(as_index(column.drop_duplicates()) for column in found))
@@ -148,6 +148,13 @@ def _as_times(labels: pd.Index) -> pd.Index | None:
     return None
 
 
+def _by_label(times: Any) -> pd.Series:
+    series = pd.Series(times)
+    if not series.index.is_unique:
+        raise InputError(f"times names a wave twice: {shown(series.index)}. Give each one time.")
+    return series
+
+
 def _is_list(times: Any) -> bool:
     return isinstance(times, pd.Series) and isinstance(times.index, pd.RangeIndex)
 
@@ -166,7 +173,7 @@ def _dates(values: pd.Index) -> pd.Index | None:
 def wave_times(labels: pd.Index, times: Any) -> pd.Index:
     """When each wave was observed: increasing numbers or dates."""
     if isinstance(times, Mapping | pd.Series) and not _is_list(times):
-        times = pd.Series(times).reindex(labels)
+        times = _by_label(times).reindex(labels)
     result = _as_times(labels if times is None else as_index(times))
     if result is None:
         result = pd.RangeIndex(1, len(labels) + 1) if times is None else as_index(times)

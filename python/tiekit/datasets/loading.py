@@ -9,10 +9,11 @@ from typing import Any
 import pandas as pd
 
 from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.data import Network, read
 from tiekit.datasets.panels import PANELS
 from tiekit.errors import InputError
-from tiekit.files import PathLike
+from tiekit.files import PathLike, as_path
 
 _HERE = Path(__file__).parent
 _HOST = "https://raw.githubusercontent.com"
@@ -35,6 +36,7 @@ def names() -> list[str]:
     return list(_catalogue())
 
 
+@screened
 def info(name: str) -> pd.Series:
     """A data set's description, citation, licence and address."""
     entry = _entry(name)
@@ -42,6 +44,7 @@ def info(name: str) -> pd.Series:
     return pd.Series(fields | {"url": _url(entry, _HOST) if "path" in entry else None}, name=name)
 
 
+@screened
 def load(
     name: str, cache: PathLike | None = None, mirror: str | None = None, quiet: bool = False
 ) -> Any:
@@ -82,7 +85,7 @@ def _fetch(name: str, cache: PathLike | None, mirror: str | None) -> Path:
     import pooch
 
     entry = _entry(name)
-    folder = Path(cache or os.environ.get("TIEKIT_DATA") or pooch.os_cache("tiekit")).expanduser()
+    folder = as_path(cache or os.environ.get("TIEKIT_DATA") or pooch.os_cache("tiekit"))
     url = _url(entry, mirror or os.environ.get("TIEKIT_DATA_MIRROR") or _HOST)
     file = folder / Path(entry["path"]).name
     download = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)

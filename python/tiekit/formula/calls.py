@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache, wraps
 from typing import Any, ClassVar, Concatenate, ParamSpec, Self
 
+from tiekit.arguments import screen
 from tiekit.errors import InputError, listing, suggestion
 from tiekit.formula.arithmetic import Calculator
 from tiekit.formula.parser import parse
@@ -169,10 +170,10 @@ class CallSum:
 
             @wraps(function)
             def typed(*plain: Any, **named: Any) -> Any:
-                arguments = {
-                    name: cls.convert(value) if name in _NESTED else canonical(value)
-                    for name, value in definition.bind(plain, list(named.items())).items()
-                }
+                arguments = definition.bind(plain, list(named.items()))
+                for name, value in arguments.items():
+                    screen(name, value)
+                    arguments[name] = cls.convert(value) if name in _NESTED else canonical(value)
                 return cls([Call(definition, arguments)])
 
             typed.__signature__ = signature  # type: ignore[attr-defined]

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from tiekit.arguments import DEEPEST_NESTING
 from tiekit.errors import InputError
 from tiekit.formula.syntax import CONSTANTS, ESCAPES, NAME, Kind, MistakeError, Node, Scalar
 
@@ -11,7 +12,6 @@ if TYPE_CHECKING:
     from lark import Lark, Token
 
 LONGEST_TEXT = 100_000
-DEEPEST_NESTING = 50
 
 _GRAMMAR = rf"""
 ?start: either

@@ -1,16 +1,16 @@
 """`tk.compare`: AIC, BIC and likelihood ratios, for fits whose likelihoods are comparable."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from tiekit.arguments import screened
 from tiekit.assess import plots
 from tiekit.assess.frames import Report
 from tiekit.data import Network
-from tiekit.errors import InputError, TiekitWarning
+from tiekit.errors import InputError, silenced
 from tiekit.model.constraints import as_constraints
 from tiekit.model.limits import free_dyads
 from tiekit.model.model import Model
@@ -44,6 +44,7 @@ class Ranking(Report):
         return plots.intervals(ax, series, "Excess over the best model", 0.0)
 
 
+@screened
 def compare(
     *fits: "Fit | Sequence[Fit] | Mapping[str, Fit]",
     names: Sequence[str] | None = None,
@@ -145,8 +146,7 @@ def _same_data(one: Network, other: Network) -> bool:
 
 
 def _same_space(one: "Fit", other: "Fit") -> bool:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", TiekitWarning)  # the fits have said it already
+    with silenced():  # the fits have said it already
         ours = as_constraints(one.constraints).space(one.net.binary())
         theirs = as_constraints(other.constraints).space(other.net.binary().subnetwork(one.net.ids))
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.assess import plots
 from tiekit.assess.intervals import checked_level
 from tiekit.errors import InputError, suggestion
@@ -29,6 +30,7 @@ _METHODS = {"exact": "MLE", "mple": "MPLE", "mcmle": "MCMC MLE"}
 _COLUMNS = ["estimate", "se", "lower", "upper", "p_value"]
 
 
+@screened
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """Fits side by side. It prints as text, and shows as HTML in a notebook."""
@@ -79,6 +81,7 @@ class Table:
         return plots.intervals(ax, series, self._scale, self._no_effect)
 
 
+@screened
 def table(
     *fits: "Fit | Sequence[Fit] | Mapping[str, Fit]",
     names: Sequence[str] | None = None,

@@ -42,10 +42,10 @@ def text_grid(path: Path, encoding: str, delimiter: str | None) -> Grid:
     )
     try:
         text = content.decode(encoding).removeprefix("\ufeff")
-    except LookupError as error:
-        raise InputError(f"encoding={encoding!r} is not a known text encoding.") from error
     except UnicodeError as error:
         raise InputError(f"The file is not {encoding} text ({error}). {advice}") from error
+    except (LookupError, ValueError) as error:
+        raise InputError(f"encoding={encoding!r} is not a known text encoding.") from error
     if "\0" in text:
         raise InputError(f"The file is not {encoding} text: it holds zero bytes. {advice}")
     text = _normalised(text).rstrip("\x1a")

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.data import columns
 from tiekit.data.ids import shown
 from tiekit.data.network import Network
@@ -20,11 +21,13 @@ from tiekit.data.readers.rfiles import read_r
 from tiekit.data.readers.tables import Options, dyad_table, named_row, node_table
 from tiekit.data.sources import Source
 from tiekit.errors import InputError
+from tiekit.files import as_path
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _OTHER_FORMATS = (".gml", ".net", ".paj", ".gexf", ".dl", ".json", ".dta", ".sav", ".pkl", ".zip")
 
 
+@screened
 def read(
     edges: Any,
     nodes: Any = None,
@@ -145,7 +148,7 @@ def _load(
     if not _is_path(given):
         return given
     with _reading(given):
-        path = Path(given).expanduser()
+        path = as_path(given)
         suffix = path.suffix.lower()
         if not path.is_file():
             raise InputError(
