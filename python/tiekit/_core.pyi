@@ -123,9 +123,9 @@ def run_contact(
     runner: Runner,
 ) -> tuple[Ints, list[tuple[list[tuple[Pairs, Codes]], Floats, Ints]]]: ...
 def evolve(
-    formation: tuple[Model, Weights],
-    persistence: tuple[Model, Weights],
-    pace: tuple[list[int], int] | None,
+    formation: tuple[Model, Weights, tuple[float, float]],
+    persistence: tuple[Model, Weights, tuple[float, float]],
+    pace: tuple[list[int], int, int] | None,
     histories: list[tuple[int, Codes]],
     steps: tuple[int, int],
     most_ties: int,

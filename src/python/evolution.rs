@@ -11,20 +11,22 @@ use super::runner::Runner;
 use crate::dyads::independent::Independent;
 use crate::error::{Result, require};
 use crate::mcmc::Target;
-use crate::mcmc::evolution::{Evolution, Formation, Spell};
+use crate::mcmc::evolution::{Evolution, Formation, Odds, Pace, Spell};
 use crate::random::stream;
 
 type Spells<'py> = Bound<'py, PyArray2<u32>>;
+/// A model, its weights, and what a reverse tie and a two-path of the previous step add.
+type Side<'py> = (PyRef<'py, PyModel>, Weights<'py>, (f64, f64));
 
 /// For each history, given by its number and its live spells, those that end and those that last.
-/// `pace` is each span's proposals and the new ties that they suit; without it, draws are direct.
+/// `pace` has the fields of `Pace`; without it, new ties are drawn directly.
 #[pyfunction]
 #[allow(clippy::too_many_arguments)]
 pub fn evolve<'py>(
     py: Python<'py>,
-    formation: (PyRef<'py, PyModel>, Weights<'py>),
-    persistence: (PyRef<'py, PyModel>, Weights<'py>),
-    pace: Option<(Vec<u64>, usize)>,
+    formation: Side<'py>,
+    persistence: Side<'py>,
+    pace: Option<(Vec<u64>, u64, usize)>,
     histories: Vec<(u64, PyReadonlyArray2<'py, u32>)>,
     steps: (u32, u32),
     most_ties: usize,
@@ -40,17 +42,18 @@ pub fn evolve<'py>(
     let histories = histories.iter().map(read).collect::<Result<Vec<_>>>()?;
     let (model, lasting) = (&*formation.0.0, &*persistence.0.0);
     let (weights, lasting_weights) = (formation.1.of(model), persistence.1.of(lasting));
+    let odds = |model, weights, (reverse, two_path)| Odds { model, weights, reverse, two_path };
+    let forming = odds(model, &weights.dyadic[..], formation.2);
+    let persistence = odds(lasting, &lasting_weights.dyadic[..], persistence.2);
     let found = runner.run(|control| {
         let formation = match pace {
-            None => Formation::Direct(Independent::new(model, &weights.dyadic)),
-            Some((spans, sweep)) => {
+            None => Formation::Direct(Independent::new(model, &weights.dyadic), forming),
+            Some((spans, tuned, sweep)) => {
                 let target = Target { model, weights: weights.clone(), most_ties };
-                Formation::Chained { target, spans, sweep }
+                Formation::Chained(target, Pace { spans, tuned, sweep })
             }
         };
-        let persistence_weights = &lasting_weights.dyadic;
-        let evolution =
-            Evolution { formation, persistence: lasting, persistence_weights, most_ties };
+        let evolution = Evolution { formation, persistence, most_ties };
         let run = |(number, start): &(u64, Vec<Spell>)| {
             let streams = [0, 1].map(|side| stream(seed, &[*number, steps.0.into(), side]));
             evolution.run(start, steps.0..steps.1, streams, control)

@@ -307,8 +307,9 @@ def test_an_empty_cell_is_held_in_a_model_that_does_not_separate():
 
 def test_a_decay_is_estimated_within_an_operator():
     formula = "Form(~edges + gwdegree(0.5)) + Diss(~edges)"
-    start = tk.simulate(tk.Network([], 150), "edges", [-4.5], 1, seed=1)[0]
+    start = tk.simulate(tk.Network([], 250), "edges", [-4.7], 1, seed=1)[0]
     coef = [-4.2, -2.5, 0.8, 0.5]
-    fit = tk.tergm(tk.simulate_dynamic(start, formula, coef, 4, seed=1).panel(), formula, seed=1)
+    panel = tk.simulate_dynamic(start, formula, coef, 3, seed=1).panel()
+    fit = tk.tergm(panel, formula, precision=0.15, seed=1, threads=1)
     assert (np.abs(fit.params - coef) < 3 * fit.bse).all()
     assert fit.gof("formed", 20, seed=1).overall["formed"] > 0.04

@@ -93,6 +93,21 @@ def test_one_step_follows_the_exact_law(name):
             [-1, 0.5, 0.3, 1],
             3000,
         ),
+        (
+            [(None, "edges + memory + delrecip(TRUE) + lagtwopath")],
+            [-0.5, 0.6, 0.7, 1.2],
+            3000,
+        ),
+        (
+            [("Form", "lagtwopath"), ("Change", "edges + delrecip"), ("Diss", "memory('loss')")],
+            [1.5, -1, 1.5, -0.8],
+            3000,
+        ),
+        (
+            [("Form", "edges + mutual"), ("Diss", "edges + delrecip + lagtwopath")],
+            [-1, 1.5, 0.8, -1.5, -1],
+            3000,
+        ),
     ],
 )
 def test_later_steps_follow_from_the_simulated_ones(parts, coef, draws):
@@ -101,6 +116,16 @@ def test_later_steps_follow_from_the_simulated_ones(parts, coef, draws):
     matrix = np.array([Outcomes(graphs.graph(k), parts).law(coef) for k in range(len(graphs))])
     law = np.linalg.matrix_power(matrix, 2)[graphs.index(start.network())]
     runs = tk.simulate_dynamic(start.network(), formula_of(parts), coef, 2, draws, seed=1)
+    assert_follows(law, graphs.indices([net.ties for net in runs]))
+
+
+def test_undirected_steps_follow_the_earlier_two_paths():
+    parts, coef = [("Form", "edges + lagtwopath"), ("Persist", "lagtwopath")], [-1.5, 1.2, -0.7]
+    (start,) = random_waves(4, False, 1, seed=2)
+    graphs = Outcomes(start, parts).graphs
+    matrix = np.array([Outcomes(graphs.graph(k), parts).law(coef) for k in range(len(graphs))])
+    law = np.linalg.matrix_power(matrix, 3)[graphs.index(start.network())]
+    runs = tk.simulate_dynamic(start.network(), formula_of(parts), coef, 3, 3000, seed=1)
     assert_follows(law, graphs.indices([net.ties for net in runs]))
 
 

@@ -86,7 +86,7 @@ def _separate_block(step: Transition, terms: Sequence[Term], space: Space, side:
         response = OPERATORS[term.operator].responses[side]
         # A negative response arises only on earlier ties, which alone are free here.
         dyadic = term.columns.dyadic if response > 0 else _masked(step, term.columns, 0, response)
-        columns.append(replace(_dependent_part(term.columns, response, None), dyadic=dyadic))
+        columns.append(replace(dependent_part(term.columns, response), dyadic=dyadic))
     return Model(net, columns, space & risk_set(step, side))
 
 
@@ -96,13 +96,13 @@ def joint_block(step: Transition, terms: Sequence[Term], space: Space) -> Model:
     for term in terms:
         view, sign, responses = OPERATORS[term.operator]
         dyadic = _masked(step, term.columns, *responses)
-        columns.append(replace(_dependent_part(term.columns, sign, views[view]), dyadic=dyadic))
+        columns.append(replace(dependent_part(term.columns, sign, views[view]), dyadic=dyadic))
     if len(step.unknown):
         space &= Space(step.directed, [listed(step.unknown)])
     return Model(step._replace(missing=without(step.missing, step.unknown)), columns, space)
 
 
-def _dependent_part(columns: Columns, sign: int, view: View | None) -> Columns:
+def dependent_part(columns: Columns, sign: int, view: View | None = None) -> Columns:
     """The term with its censuses taken of a view and multiplied by 1, -1 or 0."""
 
     def placed(parts: list[tuple[Any, Any]], negated: Any) -> list[tuple[Any, Any]]:

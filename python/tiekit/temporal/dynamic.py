@@ -1,14 +1,13 @@
 """`tk.simulate_dynamic`: a network's future under a temporal model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from typing import Any
+from functools import partial, reduce
 
 import numpy as np
 import pandas as pd
 
-from tiekit import _core, checks
+from tiekit import checks
 from tiekit.arrays import Codes, Floats
 from tiekit.data import Network, Panel
 from tiekit.data.panel_imputation import imputed
@@ -20,14 +19,14 @@ from tiekit.model.coefficients import Values, aligned
 from tiekit.model.constraints import Constraints, as_constraints
 from tiekit.model.model import Model
 from tiekit.running import Runner, Seed, child_seed, root_seed
-from tiekit.sample.chains import ties_that_fit
-from tiekit.temporal.blocks import FORMATION, PERSISTENCE, responses
+from tiekit.temporal.blocks import PERSISTENCE, responses
+from tiekit.temporal.carrying import Carrier
 from tiekit.temporal.clock import usual_interval
 from tiekit.temporal.forecast import COUNTS, Forecast, History, ties_at
 from tiekit.temporal.formula import TemporalFormula
 from tiekit.temporal.plan import Rules, Stage, as_panel, as_rules
 from tiekit.temporal.statistics import statistics_of
-from tiekit.temporal.stepping import Stepper, era, one_step, outgrown
+from tiekit.temporal.stepping import Stepper, era, one_step
 from tiekit.terms import Formula
 from tiekit.terms.kernels import Columns
 
@@ -136,19 +135,23 @@ class Process:
             self._opening.terms, PERSISTENCE
         )
         stepper = Stepper(np.where(flipped & ~self.model.decays, -coef, coef), proposals)
-        carried = self._carried_over(coef)
+        carrier = Carrier.of(self.first, coef, proposals)
         counts, monitored, kept = [], [], []
+        changes: Sequence[Sequence[Codes]]
         runner.stage("Simulating", draws * steps, "step")
-        size = max(_TIES_PER_BATCH // (len(start.ties) + start.n), 1) if carried else 1
+        size = max(_TIES_PER_BATCH // (len(start.ties) + start.n), 1) if carrier else 1
         openings = one_step(self._opening, stepper.coef, draws, seed, Runner(runner.threads))
         for first in range(0, draws, size):
             runs = {
                 draw: _Run(History(start.ties, keep), list(self._waves), [])
                 for draw in range(first, min(first + size, draws))
             }
-            for number, length in _stretches(steps, _LONGEST_STRETCH if carried else 1):
-                if carried:
-                    changes = self._evolved(carried, runs, number, length, stepper, seed, runner)
+            for number, length in _stretches(steps, _LONGEST_STRETCH if carrier else 1):
+                if carrier:
+                    histories = [(draw, run.history.live) for draw, run in runs.items()]
+                    step = partial(self._step, runs[first].waves, number)
+                    stretch = range(number, number + length)
+                    changes = carrier.changes(histories, stretch, step, seed, runner)
                 elif number == 1 and draws > 1 and proposals is None:
                     changes = [runs[first].history.changes(next(openings))]
                     runner.advance(1)
@@ -178,46 +181,6 @@ class Process:
             extra = pd.concat(monitored).fillna(0.0).set_axis(index)
             table = table.join(extra.drop(columns=COUNTS, errors="ignore"))
         return Forecast(start, self._time + self._gap * np.arange(steps + 1), table, kept)
-
-    def _carried_over(self, coef: Floats) -> list[Model]:
-        """Formation and persistence on all dyads, if the same two serve every step and ties
-        dissolve independently."""
-        blocks = self._opening.blocks
-        if (
-            self._formula.changes_with_time
-            or "Change" in self._formula.operators
-            or np.isinf(coef).any()
-            or len(blocks) == 1
-            or not blocks[PERSISTENCE].is_independent(coef)
-        ):
-            return []
-        return [Model(block.net, block.terms, self.first.space) for block in blocks]
-
-    def _evolved(
-        self,
-        models: list[Model],
-        runs: dict[int, _Run],
-        number: int,
-        length: int,
-        stepper: Stepper,
-        seed: int,
-        runner: Runner,
-    ) -> list[Any]:
-        coef, pace, start = stepper.coef, None, self._waves[-1]
-        formation, persistence = ((model.core, model.weights(coef)) for model in models)
-        most = ties_that_fit(start.n, min(len(runs), runner.threads))
-        if not models[FORMATION].is_independent(coef):
-            block = self._stage(next(iter(runs.values())).waves, number).blocks[FORMATION]
-            found = stepper.pace(block, era(number), child_seed(seed, number))
-            pace = found.spans, found.sweep
-        elif start.n**2 > most and formation[0].expected_ties(formation[1].dyadic, runner) > most:
-            raise outgrown(most)
-        histories = [(draw, run.history.live) for draw, run in runs.items()]
-        steps = (number, number + length)
-        changes = _core.evolve(formation, persistence, pace, histories, steps, most, seed, runner)
-        if any(len(live) > most for _, live in changes):
-            raise outgrown(most)
-        return changes
 
     def _record(self, run: _Run, number: int, length: int, ended: Codes, live: Codes) -> None:
         run.history.extend(length, ended, live)

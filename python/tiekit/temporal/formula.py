@@ -12,19 +12,26 @@ from tiekit.formula.calls import Call
 from tiekit.terms.formula import Formula, as_formula, coefficient_names
 from tiekit.terms.kernels import Columns
 from tiekit.terms.levels import Levels, choose
+from tiekit.terms.temporal import RECALLS, Recall
 
 OPERATORS = ("Form", "Persist", "Diss", "Cross", "Change")
-_LAGGED = ("memory", "delrecip", "lagtwopath")
 _BY_GROUP = ("nodematch", "nodemix", "nodefactor", "nodeifactor", "nodeofactor")
 _MOST_LAG = 10_000
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """A term under its full names, with the parts that it has on the network its operator sees."""
+    """A term under its full names, with the parts that it has on the network its operator sees.
+
+    Attributes:
+        changes: Whether its own values differ from step to step.
+        recall: Those values, if they follow simply from the previous wave.
+    """
 
     operator: str
     columns: Columns
+    changes: bool
+    recall: Recall | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +53,13 @@ def _nested(call: Call) -> Iterator[Call]:
     for value in call.arguments.values():
         for inner in value.calls if isinstance(value, Formula) else ():
             yield from _nested(inner)
+
+
+def _recall(call: Call) -> Recall | None:
+    arguments = dict(call.arguments)
+    if _name(call) not in RECALLS or arguments.pop("lag", 1) != 1:
+        return None
+    return RECALLS[_name(call)](**arguments)
 
 
 def _group(call: Call) -> _Group:
@@ -81,7 +95,7 @@ class TemporalFormula:
         self._changing: set[Call] = set()
         for call in (call for group in self._groups for call in group.calls):
             for inner in _nested(call):
-                if (name := _name(inner)) in (*_LAGGED, "timecov"):
+                if (name := _name(inner)) in (*RECALLS, "timecov"):
                     self._changing.add(call)
                 self.reads_time |= name == "timecov"
                 attribute = inner.arguments.get("attr")
@@ -91,7 +105,7 @@ class TemporalFormula:
                     and attribute not in self.groupings
                 ):
                     self.groupings.append(attribute)
-                if name in _LAGGED:
+                if name in RECALLS:
                     lag = checks.whole(
                         f"The lag of {name}", inner.arguments.get("lag", 1), 1, _MOST_LAG
                     )
@@ -100,11 +114,6 @@ class TemporalFormula:
     @property
     def looks_back(self) -> bool:
         return bool(self.lags) or self.operators != {"Cross"}
-
-    @property
-    def changes_with_time(self) -> bool:
-        """Whether any term's own values differ from step to step."""
-        return bool(self._changing)
 
     @property
     def all_lags(self) -> list[int]:
@@ -130,7 +139,10 @@ class TemporalFormula:
                     columns = replace(columns, names=[f"edgecov.timecov{clocks[group.operator]}"])
                 found.append(_prefixed(columns, group.operator))
             found = found if group.given is None else _with_offsets(found, group.given)
-            terms += [Term(group.operator or "Cross", columns) for columns in found]
+            terms += [
+                Term(group.operator or "Cross", columns, call in self._changing, _recall(call))
+                for call, columns in zip(group.calls, found, strict=True)
+            ]
         names = term_names(terms)
         if len(set(names)) < len(names):
             repeated = dict.fromkeys(name for k, name in enumerate(names) if name in names[:k])

@@ -1,8 +1,8 @@
 """Drawing the outcome of a transition."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,10 +20,13 @@ from tiekit.sample.mixing import settle
 from tiekit.temporal.blocks import outcome
 from tiekit.temporal.plan import Stage
 
-# The shares of a measured interval that a step runs for; proposals are retuned before each. Two
-# intervals leave under a thousandth of the start's distance from equilibrium.
-_SPANS = (0.4, 1.6)
+# The shares of a measured interval that a step runs for; proposals are retuned before each. An
+# interval is five decay times, so the last span alone leaves under a thousandth of the start's
+# distance from equilibrium. The first gives the proposals something to be tuned on.
+_SPANS = (0.5, 1.5)
 _FEW_TIES = 64
+# Networks whose statistics differ by less than this share are taken to mix alike.
+_ALIKE = 0.2
 
 
 def obeying(block: Model, coef: Floats) -> Model:
@@ -62,11 +65,12 @@ def outgrown(limit: int) -> DegeneracyError:
     )
 
 
-@dataclass(frozen=True)
-class Pace:
-    """The proposals after each retuning of a step's chain, if it has about `sweep` free ties."""
+class Pace(NamedTuple):
+    """The proposals after each retuning of a step's chain, or of one that is already `tuned`, if
+    it has about `sweep` free ties."""
 
     spans: list[int]
+    tuned: int
     sweep: int
 
     @classmethod
@@ -76,16 +80,17 @@ class Pace:
             interval = settle(chain, coef).interval
         except Outgrown as limit:
             raise outgrown(limit.args[0]) from None
-        return cls([round(interval * share) for share in _SPANS], chain.sweep)
+        spans = [round(interval * share) for share in _SPANS]
+        return cls(spans, spans[-1], chain.sweep)
 
     @classmethod
     def fixed(cls, proposals: int) -> "Pace":
         first = round(proposals * _SPANS[0] / sum(_SPANS))
-        return cls([first, proposals - first], 2**53)
+        return cls([first, proposals - first], proposals, 2**53)
 
 
 def era(number: int) -> int:
-    """Mixing is measured afresh at steps 1, 4, 16, ..., since the network may have changed."""
+    """Mixing is reviewed at steps 1, 4, 16, ..., since the network may have changed."""
     return (number.bit_length() - 1) // 2
 
 
@@ -95,27 +100,34 @@ class Stepper:
 
     def __init__(self, coef: Floats, proposals: int | None = None) -> None:
         self.coef, self._proposals = coef, proposals
-        self._paces: dict[Hashable, Pace] = {}
+        self._paces: dict[tuple[int, int, int], Pace] = {}
+        self._measured: dict[int, tuple[Floats, Pace]] = {}
         self._runner = Runner(1)
 
-    def pace(self, block: Model, kind: Hashable, seed: int) -> Pace:
-        """Blocks of one `kind` and size are taken to mix alike."""
+    def pace(self, block: Model, side: int, period: int, seed: int) -> Pace:
+        """The pace is reviewed once in each `period`, and whenever the network's size doubles or
+        halves. It is measured afresh if the statistics have moved since it last was."""
         if self._proposals is not None:
             return Pace.fixed(self._proposals)
-        key = (kind, (len(block.net.ties) + _FEW_TIES).bit_length())
+        key = (side, period, (len(block.net.ties) + _FEW_TIES).bit_length())
         if key not in self._paces:
-            chain = Chains.start(block, child_seed(seed, 0), self._runner)
-            self._paces[key] = Pace.measured(chain, self.coef)
+            now = np.append(block.scores(block.observed, self.coef), len(block.net.ties))
+            then, pace = self._measured.get(side, (now, None))
+            if pace is None or not np.allclose(now, then, rtol=_ALIKE, atol=0):
+                chain = Chains.start(block, child_seed(seed, 0), self._runner)
+                pace = Pace.measured(chain, self.coef)
+                self._measured[side] = now, pace
+            self._paces[key] = pace
         return self._paces[key]
 
-    def draw(self, stage: Stage, kind: Hashable, seed: int) -> Pairs:
+    def draw(self, stage: Stage, period: int, seed: int) -> Pairs:
         graphs = []
         for side, whole in enumerate(stage.blocks):
             block, own = obeying(whole, self.coef), child_seed(seed, side)
             if block.is_independent(self.coef):
                 graphs += draw_independent(block, self.coef, 1, own, self._runner, True).ties
             else:
-                graphs.append(self._run(block, self.pace(block, (kind, side), own), own))
+                graphs.append(self._run(block, self.pace(block, side, period, own), own))
         return outcome(stage.step, graphs)
 
     def _run(self, block: Model, pace: Pace, seed: int) -> Pairs:

@@ -1,7 +1,7 @@
 """Terms that look back at earlier waves, and operators that say which network a term sees."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,12 +18,38 @@ from tiekit.terms.covariates import edgecov
 from tiekit.terms.formula import Formula
 from tiekit.terms.kernels import Columns, Constant, Listed
 
-# What a tie adds if the dyad was tied, and if it was not.
+# What a tie adds if the dyad was untied, and if it was tied.
 _MEMORIES = {
-    "stability": (1.0, -1.0),
-    "autoregression": (1.0, 0.0),
-    "innovation": (0.0, 1.0),
-    "loss": (-1.0, 0.0),
+    "stability": (-1.0, 1.0),
+    "autoregression": (0.0, 1.0),
+    "innovation": (1.0, 0.0),
+    "loss": (0.0, -1.0),
+}
+
+
+class Recall(NamedTuple):
+    """What a tie adds to a lagged term: `own` if the dyad was untied and if it was tied, and more
+    if it had the `reverse` tie and for each `two_path`."""
+
+    own: tuple[float, float] = (0.0, 0.0)
+    reverse: float = 0.0
+    two_path: float = 0.0
+
+
+def _memory(type: str = "stability") -> Recall:
+    return Recall(_MEMORIES[choice("type", type, _MEMORIES)])
+
+
+def _delrecip(mutuality: bool = False) -> Recall:
+    otherwise = -1.0 if choice("mutuality", mutuality, (False, True)) else 0.0
+    return Recall((otherwise, otherwise), reverse=1 - otherwise)
+
+
+# Each lagged term, from its arguments other than the lag.
+RECALLS: dict[str, Callable[..., Recall]] = {
+    "memory": _memory,
+    "delrecip": _delrecip,
+    "lagtwopath": lambda: Recall(two_path=1.0),
 }
 
 
@@ -60,17 +86,15 @@ def memory(
 ) -> Columns:
     """The sum over ties of 2y - 1 (stability), y (autoregression), 1 - y (innovation) or -y
     (loss), where y is the dyad's own state `lag` waves earlier."""
-    values = _MEMORIES[choice("type", type, _MEMORIES)]
-    ties = _past(net, lag).ties
-    return _by_state(_name("memory", lag), ties, *values)
+    untied, tied = _memory(type).own
+    return _by_state(_name("memory", lag), _past(net, lag).ties, tied, untied)
 
 
 @Formula.define(directed=True, instead="memory")
 def delrecip(net: Network, mutuality: bool = False, lag: int = 1) -> Columns:
     """Ties that return a tie of `lag` waves earlier; with `mutuality`, less those that do not."""
     reverse = unpack(np.sort(keys_of(_past(net, lag).ties[:, ::-1])))
-    otherwise = -1.0 if choice("mutuality", mutuality, (False, True)) else 0.0
-    return _by_state(_name("delrecip", lag), reverse, 1.0, otherwise)
+    return _by_state(_name("delrecip", lag), reverse, 1.0, _delrecip(mutuality).own[0])
 
 
 @Formula.define()
