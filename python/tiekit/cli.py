@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import re
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -73,6 +74,7 @@ def _fit(parser: argparse.ArgumentParser) -> _Action:
     add("--formula", required=True, help="in R's syntax, such as \"edges + nodematch('grade')\"")
     add("--directed", action="store_const", const=True, help="ties go from source to target")
     add("--missing", type=Path, metavar="FILE", help="a table of unobserved dyads")
+    add("--impossible", type=Path, metavar="FILE", help="a table of dyads that cannot be tied")
     add(
         "--covariate",
         action="append",
@@ -82,7 +84,14 @@ def _fit(parser: argparse.ArgumentParser) -> _Action:
         help="a dyadic covariate, for edgecov('NAME')",
     )
     for name, text in _READING.items():
-        add(f"--{name}", help=text)
+        add(f"--{name.replace('_', '-')}", help=text)
+    add("--no-value", dest="value", action="store_const", const=False, help="ignore tie values")
+    add(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether the edge list has a header, if it cannot be told",
+    )
+    add("--na", nargs="*", metavar="TEXT", help="the words that mark a missing attribute")
     add("--method", choices=("mle", "mple"), default="mle")
     add("--constraints", help='such as "bd(maxout=5)"')
     add("--reference", help='such as "sparse", or with --value "Poisson"')
@@ -101,12 +110,11 @@ def _fit(parser: argparse.ArgumentParser) -> _Action:
         given = vars(options)
         if options.save:
             require_writable(options.save)
-        reading = {
-            name: given[name]
-            for name in ("nodes", "directed", "missing", *_READING)
-            if given[name] is not None
-        }
-        net = tiekit.read(options.ties, covariates=dict(options.covariate), **reading)
+        reading = {name: given[name] for name in _READ_ARGUMENTS if given[name] is not None}
+        try:
+            net = tiekit.read(options.ties, covariates=dict(options.covariate), **reading)
+        except InputError as error:
+            raise InputError(_with_options(str(error))) from None
         fitting = (
             "formula",
             "method",
@@ -142,10 +150,22 @@ _READING = {
     "id": "the column of node ids",
     "name": "which network of an R file",
     "sheet": "which sheet of a workbook",
+    "nodes_sheet": "which sheet holds the nodes",
     "encoding": "of text files (default: utf-8)",
     "delimiter": "between columns, if it cannot be told",
     "decimal": "the decimal mark, if it cannot be told",
 }
+_READ_ARGUMENTS = ("nodes", "directed", "missing", "impossible", "header", "na", *_READING)
+
+
+def _with_options(message: str) -> str:
+    """A message about `tk.read`'s arguments, followed by the options that stand for them."""
+    options = {
+        f"--{'no-' * bool(denied)}{name.replace('_', '-')}": None
+        for name, denied in re.findall(r"\b(\w+)=(False)?", message)
+        if name in _READ_ARGUMENTS
+    }
+    return f"{message} On the command line: {', '.join(options)}." if options else message
 
 
 def _numbers(text: str) -> list[float]:

@@ -4,14 +4,16 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, wraps
-from typing import Any, ClassVar, Concatenate, ParamSpec, Self
+from typing import Any, ClassVar, Concatenate, ParamSpec, Self, get_args
+
+import pandas as pd
 
 from tiekit.arguments import screen
 from tiekit.errors import InputError, listing, suggestion
 from tiekit.formula.arithmetic import Calculator
 from tiekit.formula.parser import parse
 from tiekit.formula.syntax import MistakeError, Node
-from tiekit.formula.values import Expression, Labels, canonical, read_value, value_text
+from tiekit.formula.values import Expression, Labels, Matrix, canonical, read_value, value_text
 
 Arguments = ParamSpec("Arguments")
 
@@ -48,6 +50,10 @@ class Definition:
     @cached_property
     def positional(self) -> list[str]:
         return [name for name, p in self.parameters.items() if p.kind != p.KEYWORD_ONLY]
+
+    def takes_table(self, name: str) -> bool:
+        hint = self.parameters[name].annotation
+        return any(kind in (Any, Matrix, pd.Series) for kind in (hint, *get_args(hint)))
 
     def usage(self) -> str:
         """The signature as R text."""
@@ -174,6 +180,11 @@ class CallSum:
                 for name, value in arguments.items():
                     screen(name, value)
                     arguments[name] = cls.convert(value) if name in _NESTED else canonical(value)
+                    if getattr(arguments[name], "ndim", 0) and not definition.takes_table(name):
+                        raise InputError(
+                            f"{r_name(name)} of {definition.name} cannot be a "
+                            f"{type(value).__name__}. Give a single value or a list."
+                        )
                 return cls([Call(definition, arguments)])
 
             typed.__signature__ = signature  # type: ignore[attr-defined]

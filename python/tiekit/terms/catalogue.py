@@ -9,6 +9,8 @@ _NETWORKS = {None: "any", True: "directed", False: "undirected"}
 
 def index(search: str = "") -> pd.DataFrame:
     """A row for each term whose name, form or definition contains `search`."""
+    if not isinstance(search, str):
+        raise TypeError(f"search must be text, not {type(search).__name__}.")
     rows = {
         term.name: {
             "form": term.usage(),

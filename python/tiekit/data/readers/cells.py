@@ -40,6 +40,19 @@ def typed_ids(*id_columns: pd.Series) -> list[pd.Series]:
     return [_plain_text(column) for column in id_columns]
 
 
+def question_lone_marks(ids: pd.Series) -> None:
+    """Among ids that are all numbers, NA more likely stands for nobody than for a node."""
+    for some in (ids[:100], ids):
+        words = some[~_matches(some, _WHOLE_ID)]
+        if not (words.str.lower().isin(_NOT_AVAILABLE) | _matches(words, "#[A-Z/0]+[!?]")).all():
+            return
+    if 0 < len(words) < len(ids):
+        warn(
+            f"Row {words.index[0]} has the id {words.iloc[0]!r}, kept as a node although all other "
+            "ids are numbers. If it means nobody, remove such rows; if not, list it in nodes=."
+        )
+
+
 def _plain_text(column: pd.Series) -> pd.Series:
     """In the type that this release of pandas gives to text."""
     dtype = pd.Series([""]).dtype

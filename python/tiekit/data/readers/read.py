@@ -191,6 +191,9 @@ def _has_node_sheet(content: Any, options: Options) -> bool:
 
 def _pick(grids: dict[str, Grid], recognise: Any, argument: str) -> Grid:
     names = list(grids) if len(grids) == 1 else _sheets_with(grids, recognise)
+    # A sheet of one column is a note, unless it is the nodes that are wanted.
+    if not names and argument == "sheet":
+        names = [name for name, grid in grids.items() if grid.cells.shape[1] > 1]
     if len(names) != 1:
         raise InputError(f"It has the sheets {shown(grids)}. Choose one with {argument}=.")
     return grids[names[0]]

@@ -10,7 +10,8 @@ import pandas as pd
 from tiekit.data import columns
 from tiekit.data.ids import IdFinder, as_index, shown
 from tiekit.data.layouts import Matrix, Rows, dense
-from tiekit.data.readers.cells import Typing, typed_ids
+from tiekit.data.nodes import distinct_ids
+from tiekit.data.readers.cells import Typing, question_lone_marks, typed_ids
 from tiekit.data.readers.grid import TEXT, Grid
 from tiekit.errors import InputError, warn
 
@@ -137,7 +138,8 @@ def node_table(grid: Grid, options: Options) -> pd.DataFrame:
     (ids,) = typed_ids(_require_ids(body[name], "id"))
     typing = Typing(body, grid.delimiter, options.decimal, options.na)
     attributes = {k: typing.column(body[k]) for k in body.columns if k not in (name, "")}
-    return pd.DataFrame(attributes, body.index).set_axis(as_index(ids).rename("id"))
+    index = distinct_ids(ids, f"the node table (column {name!r})")
+    return pd.DataFrame(attributes, body.index).set_axis(index.rename("id"))
 
 
 def _counts_rows(column: pd.Series) -> bool:
@@ -194,6 +196,8 @@ def dyad_table(
             f"The table has one column, headed {first[0]!r}, but ties need a source and a target. "
             "If the file has an unusual delimiter, name it with delimiter=."
         )
+    if options.header is None and len(cells) == len(first) > 3 and not _all_numbers(first):
+        _refuse_unlike_labels(cells)
     if _has_header(cells, ids) if options.header is None else options.header:
         body = _below(grid, at, has_header=True)
         named = [name for name in body.columns if name]
@@ -217,6 +221,18 @@ def dyad_table(
     rows = _rows(body, ("source", "target"), grid, options, ids)
     rows.has_header = False
     return rows
+
+
+def _refuse_unlike_labels(cells: pd.DataFrame) -> None:
+    """A square of numbers under a row of labels is a matrix, however its rows are labelled."""
+    if _all_numbers(cells.iloc[1:100, 1:-1].to_numpy().ravel()) and not all(
+        _all_numbers(cells.iloc[1:100, side]) for side in (0, -1)
+    ):
+        raise InputError(
+            f"This looks like a matrix, but its columns are labelled {shown(cells.iloc[0, 1:])} "
+            f"and its rows {shown(cells[0][1:])}. Put the same ids, spelled alike, in the first "
+            "row and the first column. If it is an edge list, name source= and target=."
+        )
 
 
 def _has_header(cells: pd.DataFrame, ids: pd.Index | None) -> bool:
@@ -248,6 +264,8 @@ def _rows(
     if ends[0] == ends[1]:
         raise InputError(f"Ties need two columns of ids, but there is only {ends[0]!r}.")
     tails, heads = _ids([_require_ids(body[end], repr(end)) for end in ends], ids)
+    if ids is None and tails.dtype.kind != "i":
+        question_lone_marks(pd.concat([body[end] for end in ends]))
     typing = Typing(
         body.drop(columns=list(ends)), grid.delimiter, options.decimal, options.na or ()
     )
