@@ -5,13 +5,13 @@ from typing import Any, ClassVar, Self
 
 import pandas as pd
 
+from tiekit import formula_storage
 from tiekit.data import Network, storage
-from tiekit.errors import InputError
-from tiekit.model.constraints import Constraints, as_constraints
+from tiekit.model.constraints import Constraints
 from tiekit.model.model import Model
 from tiekit.model.references import Reference, as_reference
 from tiekit.sample.simulate import build_model
-from tiekit.terms.formula import Formula, as_formula
+from tiekit.terms.formula import Formula
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,30 +46,18 @@ class Specification:
 
     def stored(self) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
         """A header for JSON, and tables by name."""
-        texts = {
-            "formula": self.formula,
-            "constraints": self.constraints,
-            "reference": self.reference,
-        }
-        for name, part in texts.items():
-            if not part.is_portable:
-                raise InputError(
-                    f"This fit cannot be saved, because its {name} holds Python functions or "
-                    "tables, and a saved fit keeps only text. Put dyadic values in the network's "
-                    "covariates and refer to them by name."
-                )
         header, tables = storage.to_tables(self.net)
-        return {"network": header, "targets": self.targets} | {
-            k: str(v) for k, v in texts.items()
-        }, tables
+        sums = {name: getattr(self, name) for name in ("formula", "constraints", "reference")}
+        parts = {name: formula_storage.stored(calls, tables) for name, calls in sums.items()}
+        return {"network": header, "targets": self.targets} | parts, tables
 
     @classmethod
     def restored(cls, header: dict[str, Any], tables: dict[str, pd.DataFrame]) -> Self:
         targets = header["targets"] and {str(k): float(v) for k, v in header["targets"].items()}
         return cls(
             storage.from_tables(header["network"], tables),
-            as_formula(header["formula"]),
-            as_constraints(header["constraints"]),
-            as_reference(header["reference"]),
+            formula_storage.restored(Formula, header["formula"], tables),
+            formula_storage.restored(Constraints, header["constraints"], tables),
+            formula_storage.restored(Reference, header["reference"], tables),
             targets,
         )
