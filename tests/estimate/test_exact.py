@@ -6,27 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiekit as tk
-from enumeration import Graphs, exact_fit
+from enumeration import exact_fit
+from exact_fits import FOUR, SIX, assert_matches, maximum, network
 from scipy import sparse
-from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-SIX, FOUR = Graphs.all(6, directed=False), Graphs.all(4, directed=True)
 KITE = [(0, 1), (0, 2), (1, 2), (2, 3), (3, 4), (1, 3), (4, 5)]
 ARCS = [(0, 1), (1, 0), (1, 2), (0, 2), (3, 2)]
-
-
-def network(graphs, ties, **options):
-    nodes = graphs.network(0).nodes.reset_index(drop=True).rename_axis("id").reset_index()
-    return tk.Network(ties, nodes, directed=graphs.base.directed, **options)
-
-
-def assert_matches(fit, params, bse, llf=None, free=slice(None)):
-    assert (abs(fit.params[free] - params) / fit.mcse[free]).max() < 3.5
-    assert fit.bse[free].to_numpy() == pytest.approx(bse, rel=0.08)
-    if llf is not None:
-        assert fit.llf_mcse <= 0.05
-        assert fit.llf == pytest.approx(llf, abs=3.5 * fit.llf_mcse)
 
 
 @pytest.mark.parametrize(
@@ -109,17 +95,6 @@ def test_a_statistic_at_its_bound_is_held_there():
         fit = tk.ergm(net, "edges + kstar(2) + triangle", precision=0.02, seed=1)
     assert fit.params["triangle"] == -math.inf and math.isnan(fit.bse["triangle"])
     assert_matches(fit, exact.params, exact.bse, exact.llf, free=slice(2))
-
-
-def maximum(loglik, start):
-    """The maximum, and the errors from its curvature."""
-    best = minimize(lambda coef: -loglik(coef), start, method="Nelder-Mead", tol=1e-9).x
-    steps = 1e-3 * np.eye(len(best))
-    curvature = [
-        [sum(i * j * loglik(best + i * a + j * b) for i in (1, -1) for j in (1, -1)) for a in steps]
-        for b in steps
-    ]
-    return best, np.sqrt(np.diag(np.linalg.inv(-np.array(curvature) / 4e-6))), loglik(best)
 
 
 def test_unobserved_dyads_are_integrated_over():

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tiekit.arrays import Floats
 from tiekit.data import Network
-from tiekit.estimate.problem import unobserved_part
+from tiekit.model.completion import unobserved_part
 from tiekit.model.model import Model
 from tiekit.running import Runner, child_seed
 from tiekit.sample.simulate import draw

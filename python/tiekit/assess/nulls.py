@@ -60,7 +60,7 @@ def null_test(
     conserve, kept = _NULLS[checks.choice("null", null, _NULLS)]
     draws, level, root = checks.whole("draws", draws, 2), checked_level(level), root_seed(seed)
     features = Catalogue(net, None, root, sources).features(statistic)
-    space = (as_constraints(constraints) + conserve()).space(net)
+    space = (as_constraints(constraints) + conserve()).space(net.with_ties(net.ties))
     model = observed_part(Model(net, [], space))
     with Runner(threads, progress) as runner:
         networks = simulated(model, np.zeros(0), draws, root, runner)

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tiekit.arrays import Floats
-from tiekit.estimate.problem import Problem, unobserved_part
+from tiekit.estimate.problem import Problem
+from tiekit.model.completion import unobserved_part
 from tiekit.model.model import Model
 from tiekit.model.tally import Tally
 from tiekit.running import Runner, child_seed

@@ -8,7 +8,6 @@ from tiekit.arrays import Flags, Floats
 from tiekit.estimate.result import Estimate
 from tiekit.model.model import Model
 from tiekit.model.space import Space, listed
-from tiekit.terms.kernels import Listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,10 +90,3 @@ def observed_part(block: Model) -> Model:
     if not len(block.net.missing):
         return block
     return block.within(block.space & Space(block.net.directed, [listed(block.net.missing)]))
-
-
-def unobserved_part(block: Model) -> Model:
-    """The block with only its unobserved dyads free."""
-    missing = block.net.missing
-    others = Listed(missing, np.zeros(len(missing)), default=1.0)
-    return block.within(block.space & Space(block.net.directed, [others]))

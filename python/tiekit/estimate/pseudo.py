@@ -11,9 +11,10 @@ from tiekit.errors import InputError
 from tiekit.estimate.algebra import covariance, inverse
 from tiekit.estimate.decays import decay_range, held_at_least, unidentified
 from tiekit.estimate.logistic import Columns, Point, Source, Unbounded, evaluate, maximise
-from tiekit.estimate.problem import Problem, observed_part, unobserved_part
+from tiekit.estimate.problem import Problem, observed_part
 from tiekit.estimate.result import Estimate
 from tiekit.estimate.support import unbounded
+from tiekit.model.completion import unobserved_part
 from tiekit.model.design import Design, Rows, rows_for
 from tiekit.model.model import Model
 from tiekit.model.space import Space

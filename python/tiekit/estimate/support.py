@@ -6,12 +6,13 @@ from functools import singledispatch
 
 import numpy as np
 
-from tiekit.arrays import Floats
-from tiekit.data.pairs import either
-from tiekit.errors import DataSupportError, listing
+from tiekit.arrays import Flags, Floats
+from tiekit.data.pairs import either, without
+from tiekit.errors import DataSupportError, InputError, listing
 from tiekit.estimate.logistic import Columns, Source, survey
 from tiekit.estimate.problem import Problem, observed_part
-from tiekit.model.design import rows_for
+from tiekit.model.completion import open_dyads
+from tiekit.model.design import Design, rows_for
 from tiekit.model.limits import dependent_bounds, limited
 from tiekit.model.model import Model
 from tiekit.running import Runner
@@ -39,7 +40,7 @@ def with_bounds_held(problem: Problem, runner: Runner) -> tuple[Problem, list[So
                 "Check the network's size, its missing dyads and the constraints."
             )
         signs = np.where(
-            problem.dependent, _dependent_signs(problem), _dyadic_signs(problem, columns)
+            problem.dependent, _dependent_signs(problem), dyadic_signs(problem, columns)
         )
         signs[~problem.free] = 0
         if not signs.any():
@@ -47,11 +48,22 @@ def with_bounds_held(problem: Problem, runner: Runner) -> tuple[Problem, list[So
         coef = np.where(signs != 0, np.copysign(np.inf, signs), problem.coef)
         if problem.targets is not None:
             _require_start_at_bounds(problem, signs)
-        blocks = [limited(block, coef) for block in problem.blocks]
+        try:
+            blocks = [limited(block, coef) for block in problem.blocks]
+        except InputError as error:
+            if not problem.has_missing:
+                raise
+            names = problem.names((signs != 0)[problem.free])
+            raise DataSupportError(
+                f"{listing(names)}: at a bound among the observed dyads, which the constraints "
+                "keep the unobserved ones from sharing, so the estimate would rest on those alone. "
+                "Remove the term, merge categories, or loosen the constraints.",
+                names,
+            ) from error
         problem = replace(problem, blocks=blocks, coef=coef, free=problem.free & (signs == 0))
 
 
-def _dyadic_signs(problem: Problem, columns: Columns) -> Floats:
+def dyadic_signs(problem: Problem, columns: Columns) -> Floats:
     among = problem.free & ~problem.dependent
     if problem.targets is None:
         signs = columns.lower.astype(float) - columns.higher
@@ -74,14 +86,26 @@ def _dependent_signs(problem: Problem) -> Floats:
     low, high = np.sum([_block_bounds(block) for block in problem.blocks], axis=0)
     values = problem.observed() if problem.targets is None else problem.targets
     signs = _signs(problem, values, low, high, among)
-    if problem.has_missing:
+    if problem.has_missing and signs.any():
         # Only a bound that unobserved ties cannot undo is certain.
-        filled = sum(
-            b.scores(b.measure([b.graph_of(either(b.net.ties, b.net.missing))]))[0]
-            for b in problem.blocks
-        )
-        signs *= filled == values
+        signs *= np.all([_ignores_unobserved(block) for block in problem.blocks], axis=0)
     return signs
+
+
+def _ignores_unobserved(block: Model) -> Flags:
+    """Which statistics stay the same as the unobserved dyads are tied, one or many at a time."""
+    net, unseen = block.net, open_dyads(block)
+    if net.values is not None:
+        graphs = [block.graph_of(either(net.ties, net.missing))]
+        return np.all(block.scores(block.measure(graphs)) == block.scores(block.observed), axis=0)
+    known, shuffled = without(net.ties, unseen), np.random.default_rng(0).permutation(unseen)
+    counts = np.unique(np.linspace(0, len(unseen), 9).astype(int))
+    graphs = [net.ties, *(np.vstack([known, shuffled[:count]]) for count in counts)]
+    same = np.ptp(block.scores(block.measure(graphs)), axis=0) == 0
+    for ties in (graphs[1], graphs[-1]):
+        changes = Design(block, block.starting_decays(), Runner(1), ties).rows_of(unseen).x
+        same &= abs(changes).sum(axis=0) == 0
+    return same
 
 
 def _block_bounds(block: Model) -> Floats:
@@ -126,7 +150,7 @@ def collinear(names: Sequence[str], each: bool = False) -> DataSupportError:
     return DataSupportError(
         f"These terms are collinear: {listing(names, 20)}. Among the networks allowed, some follow "
         "from the others, so their coefficients cannot be told apart. Remove one, or leave out a "
-        "reference level. If a covariate varies little around a large value, centre it.",
+        "reference level.",
         names,
     )
 

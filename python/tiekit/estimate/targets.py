@@ -1,45 +1,108 @@
 """The network that a fit to target statistics starts from."""
 
-import math
-
 import numpy as np
 
-from tiekit.arrays import Floats
+from tiekit.arrays import Floats, Pairs
 from tiekit.data import Network
+from tiekit.data.pairs import either
 from tiekit.errors import InputError
-from tiekit.model.limits import at_dependent_bound
+from tiekit.estimate.logistic import Source, survey
+from tiekit.estimate.problem import Problem
+from tiekit.estimate.support import dyadic_signs, observed_rows
+from tiekit.model.completion import pulled, with_ties, within_degree_bounds
+from tiekit.model.limits import at_dependent_bound, limited
 from tiekit.model.model import Model
 from tiekit.running import Runner
-from tiekit.sample.chains import Chains
+from tiekit.sample.chains import draw_independent
 
-_PULL = 40.0
-_MOST_SWEEPS = 200
+# Log-odds that leave a dyad no chance of the other state.
+_CERTAIN = 100.0
+_MOST_NODES_REWIRED = 2_000
 
 
 def starting_network(model: Model, given: Floats, seed: int, runner: Runner) -> Network:
     """As few ties as the constraints allow, with each statistic at the bound that it must keep.
 
-    `given` holds the offsets' coefficients and the other terms' targets.
+    `given` holds the offsets' coefficients and the other terms' targets. Where no such network is
+    found, the checks of support say which bound is out of reach.
     """
-    net, space = model.net, model.space
-    if net.values is not None:
+    if model.net.values is not None:
         raise InputError("A model of counts cannot be fitted to target_stats. Fit it to a network.")
+    net, space = within_degree_bounds(model).net, model.space
     rests_on_ties = space.conserved or space.min_out is not None or space.min_in is not None
-    net = net.with_ties(net.ties if rests_on_ties else net.ties[space.frozen(net.ties)])
-    infinite = np.where(np.isinf(given), np.sign(given), 0.0)
-    signs = np.where(model.offsets, infinite, at_dependent_bound(model, given))
-    # A sparse reference keeps the network thin while the pull takes it to the bounds.
-    thin = Model(net, model.terms, space, tie_weight=-math.log(max(net.n, 1)))
-    held = (signs != 0) & model.dependent
+    model = model.on(net.with_ties(net.ties if rests_on_ties else net.ties[space.frozen(net.ties)]))
+    infinite = np.where(np.isinf(given) & model.offsets, np.sign(given), 0.0)
+    model = _at_dyadic_bounds(model, given, infinite * ~model.dependent, seed, runner)
+    signs = np.where(model.offsets, infinite, at_dependent_bound(model, given)) * model.dependent
 
     def is_there(scores: Floats) -> bool:
-        return bool((at_dependent_bound(thin, scores) == signs)[held].all())
+        return bool((at_dependent_bound(model, scores) == signs)[signs != 0].all())
 
-    if not held.any() or is_there(thin.scores(thin.observed)[0]):
-        return net
-    chain, coef = Chains.start(thin, seed, runner), thin.starting_decays() + _PULL * signs
-    for _ in range(_MOST_SWEEPS):
-        sample = chain.run(coef, 1, chain.sweep + net.n, tune=True, keep_ties=True)
-        if is_there(thin.scores(sample.tally)[0]):
-            return net.with_ties(sample.ties[0])
-    return net  # the checks of support say which bound is out of reach
+    if is_there(model.scores(model.observed)[0]):
+        return model.net
+    ties = pulled(model, signs, is_there, runner, seed)
+    return model.net if ties is None else model.net.with_ties(ties)
+
+
+def _at_dyadic_bounds(
+    model: Model, given: Floats, signs: Floats, seed: int, runner: Runner
+) -> Model:
+    """With full cells full and empty ones empty, and both frozen. One can make another so."""
+    free, targets = ~model.offsets, np.where(model.offsets, np.nan, given)
+    while True:
+        problem = Problem([model], model.starting_decays(), free, targets)
+        sources = observed_rows(problem, runner)
+        if not signs.any():
+            columns = survey(sources, model.size)
+            signs = dyadic_signs(problem, columns) * (free & ~model.dependent) * (columns.dyads > 0)
+        if not signs.any():
+            return model
+        coef = np.where(signs != 0, np.copysign(np.inf, signs), problem.coef)
+        if (filled := _obeying(model, signs, sources[0], seed, runner)) is None:
+            return model
+        try:
+            model = limited(filled, coef)
+        except InputError:
+            return model
+        free, signs = free & (signs == 0), 0 * signs
+
+
+def _obeying(
+    model: Model, signs: Floats, source: Source, seed: int, runner: Runner
+) -> Model | None:
+    """With the ties that infinite coefficients require and none that they forbid, if that suits
+    the constraints."""
+    net, space = model.net, model.space
+    forbidden = (model.change_statistics(net.ties) * signs < 0).any(axis=1)
+    kept = net.ties[~forbidden | space.frozen(net.ties)]
+    ties = either(kept, _required(model, signs, source, seed, runner))
+    if np.array_equal(ties, net.ties):
+        return model
+    if space.conserved or space.exceeded_by(ties):
+        return None
+    if space.min_out is None and space.min_in is None:
+        return with_ties(model, ties)
+    # Any dyad that is not held may make up for the ties lost, as if it were unobserved.
+    cells = ~np.eye(net.n, dtype=bool) if net.n <= _MOST_NODES_REWIRED else np.zeros((0, 0), bool)
+    pairs = np.argwhere(cells if net.directed else np.triu(cells)).astype(np.uint32)
+    spare = pairs[~(model.change_statistics(pairs) * signs).any(axis=1)]
+    if not len(spare):
+        return model if len(kept) < len(net.ties) else with_ties(model, ties)
+    try:
+        rewired = within_degree_bounds(model.on(net._replace(ties=ties, missing=spare)))
+    except InputError:
+        return None
+    return with_ties(model, rewired.net.ties)
+
+
+def _required(model: Model, signs: Floats, source: Source, seed: int, runner: Runner) -> Pairs:
+    """The free dyads that move a statistic towards its bound: a draw that takes just those."""
+    least = np.full(model.size, np.inf)
+    for rows in source.batches:
+        pull = rows.x.data * signs[rows.x.indices]
+        np.minimum.at(least, rows.x.indices[pull > 0], pull[pull > 0])
+    if np.isinf(least).all():
+        return model.net.ties[:0]
+    alone = Model(model.net, model.terms, model.space, -_CERTAIN)
+    coef = model.starting_decays() + 2 * _CERTAIN * signs / least
+    return model.net.with_ties(draw_independent(alone, coef, 1, seed, runner, True).ties[0]).ties

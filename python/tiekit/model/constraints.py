@@ -9,11 +9,11 @@ import pandas as pd
 from tiekit.arrays import Codes, Pairs
 from tiekit.checks import choice
 from tiekit.data import Network
-from tiekit.data.pairs import among, keys_of
+from tiekit.data.pairs import among, either, keys_of
 from tiekit.errors import InputError, listing, warn
 from tiekit.formula.calls import CallSum, Definition
 from tiekit.formula.values import Expression, Matrix, as_tuple
-from tiekit.model.space import Space, dyads_text, listed
+from tiekit.model.space import Space, dyads_text, listed, only
 from tiekit.terms import Formula, as_formula, edgecov
 from tiekit.terms.attributes import Attribute, MissingLevel, attribute_columns, factor
 from tiekit.terms.cells import Cells, mixing
@@ -53,7 +53,8 @@ class Constraints(CallSum):
     definitions: ClassVar[dict[str, Definition]] = {}
 
     def space(self, net: Network) -> Space:
-        """The networks allowed, starting from `net`, which must be one of them."""
+        """The networks allowed, starting from `net`, which must be one of them but for its
+        unobserved dyads."""
         space = Space.of(net)
         for call in self.calls:
             space &= call.on(net)
@@ -130,17 +131,17 @@ def _checked_bound(net: Network, name: str, bound: Bound) -> Codes:
     values = np.where(np.isnan(values), np.inf if upper else 0, values)
     if (faulty := (values < 0) | (values != np.floor(values))).any():
         raise InputError(f"{name} must be a whole number from 0, not {values[faulty][0]:g}.")
-    ends = net.ties[:, int(name[3:] == "in")] if net.directed else net.ties.ravel()
+    pairs = net.ties if upper else either(net.ties, net.missing)
+    ends = pairs[:, int(name[3:] == "in")] if net.directed else pairs.ravel()
     degree = np.bincount(ends, minlength=net.n)
     if len(broken := np.flatnonzero(degree > values if upper else degree < values)):
         first, kind = broken[0], f"{name[3:]}-degree" if net.directed else "degree"
         others = f" It also fails for {listing(net.ids[broken[1:]])}." if len(broken) > 1 else ""
+        at_best = " with all its unobserved dyads tied" * (not upper and first in net.missing)
         raise InputError(
-            f"Node {net.ids[first]} has {kind} {degree[first]}, which breaks the bound "
+            f"Node {net.ids[first]} has {kind} {degree[first]}{at_best}, which breaks the bound "
             f"{name}={values[first]:.0f}.{others} Start from a network within the bound, or "
             "loosen the bound."
-            + " Unobserved dyads do not count here, so give nodes that have them no lower bound."
-            * bool(not upper and np.isin(broken, net.missing).any())
         )
     return np.minimum(values, max(net.n - 1, 0)).astype(np.uint32)
 
@@ -245,7 +246,7 @@ def fixedas(
 def fixallbut(net: Network, free_dyads: Any) -> Space:
     """Freeze every dyad but the given ones."""
     pairs = _pairs(net, "free.dyads", free_dyads)
-    return Space(net.directed, [Listed(pairs, np.zeros(len(pairs)), default=1.0)])
+    return Space(net.directed, [only(pairs)])
 
 
 def _pairs(net: Network, name: str, dyads: Any) -> Pairs:

@@ -6,8 +6,15 @@ from functools import singledispatch
 import numpy as np
 
 from tiekit.arrays import Flags, Floats
-from tiekit.data.pairs import either
+from tiekit.data.pairs import either, without
 from tiekit.errors import InputError, listing
+from tiekit.model.completion import (
+    open_dyads,
+    pulled,
+    unobserved_part,
+    with_ties,
+    within_degree_bounds,
+)
 from tiekit.model.model import Model
 from tiekit.model.space import Space, dyads_text, listed
 from tiekit.running import Runner
@@ -77,11 +84,14 @@ def divergence(model: Model, coef: Floats) -> str:
 
 @singledispatch
 def limited(model: Model, coef: Floats) -> Model:
-    """The model on the networks that its infinite coefficients leave; the start must be one."""
+    """The model on the networks that its infinite coefficients leave.
+
+    The start must be one of them, given suitable values for its unobserved dyads, which it gets.
+    """
     _check_curves(model, coef)
     signs = np.where(np.isinf(coef), np.sign(coef), 0.0)
     if not signs.any():
-        return model
+        return within_degree_bounds(model)
     model, fixed = _with_required_ties(model, signs * ~model.dependent), []
     for term, place in model.placed():
         if signs[place].any() and not model.dependent[place].any():
@@ -91,6 +101,7 @@ def limited(model: Model, coef: Floats) -> Model:
             _check_dyadic(model, term, place, signs[place], Space(model.net.directed, kernels))
             fixed += kernels
     walls = np.where(model.dependent, signs, 0.0)
+    model = within_degree_bounds(model.within(model.space & Space(model.net.directed, fixed)))
     if walls.any():
         unbounded = np.isinf(np.where(walls < 0, *dependent_bounds(model))) & (walls != 0)
         for index in np.flatnonzero(unbounded):
@@ -99,38 +110,43 @@ def limited(model: Model, coef: Floats) -> Model:
                 f"value to be held at, so its coefficient or offset cannot be {coef[index]}. "
                 "Use a finite one, or fix the decay if the term has one."
             )
-        observed = model.scores(model.observed)[0]
-        for index in np.flatnonzero((walls != 0) & (at_dependent_bound(model, observed) != walls)):
-            raise InputError(
-                f"An infinite coefficient or offset for {model.names[index]} allows only networks "
-                f"in which that statistic is at its bound, but here it is {observed[index]:g}. "
-                "Use a finite coefficient, or a network that obeys it."
-            )
-    return model.within(model.space & Space(model.net.directed, fixed), walls)
+        model = _at_walls(model, walls)
+    return model.within(model.space, walls)
+
+
+def _at_walls(model: Model, walls: Floats) -> Model:
+    def misses(scores: Floats) -> Flags:
+        return (walls != 0) & (at_dependent_bound(model, scores) != walls)
+
+    observed = model.scores(model.observed)[0]
+    if not misses(observed).any():
+        return model
+    tried = ""
+    if len(open_dyads(model)) and not model.space.conserved:
+        unseen = unobserved_part(model)
+        if (ties := pulled(unseen, walls, lambda s: not misses(s).any(), Runner(1))) is not None:
+            return with_ties(model, ties)
+        tried = ", and a search found no values of the unobserved dyads that take it there"
+    index = misses(observed).argmax()
+    raise InputError(
+        f"An infinite coefficient or offset for {model.names[index]} allows only networks in "
+        f"which that statistic is at its bound, but here it is {observed[index]:g}{tried}. "
+        "Use a finite coefficient, or a network that obeys it."
+    )
 
 
 def _with_required_ties(model: Model, signs: Floats) -> Model:
-    """Tie the unobserved dyads that infinite coefficients require, if the constraints allow it.
-
-    They stay listed as unobserved, and are about to be frozen.
-    """
-    net, space = model.net, model.space
-    unseen = net.missing[~space.frozen(net.missing)]
-    if not len(unseen) or not signs.any() or space.conserved:
+    """Of the free unobserved dyads, tie just those that infinite coefficients require, if the
+    constraints allow it. Those are about to be frozen."""
+    net, unseen = model.net, open_dyads(model)
+    if not len(unseen) or not signs.any() or model.space.conserved:
         return model
     from tiekit.model.design import Design
 
     pull = Design(model, model.starting_decays(), Runner(1)).rows_of(unseen).x * signs
-    ties = either(net.ties, unseen[((pull > 0).sum(axis=1) > 0) & ((pull < 0).sum(axis=1) == 0)])
-    sides = zip(
-        ties.T if net.directed else [ties.ravel()], (space.max_out, space.max_in), strict=False
-    )
-    if len(ties) == len(net.ties) or any(
-        most is not None and (np.bincount(ends, minlength=net.n) > most).any()
-        for ends, most in sides
-    ):
-        return model
-    return Model(net._replace(ties=ties), model.terms, space, model.tie_weight, model.walls)
+    required = unseen[((pull > 0).sum(axis=1) > 0) & ((pull < 0).sum(axis=1) == 0)]
+    ties = either(without(net.ties, unseen), required)
+    return model if model.space.exceeded_by(ties) else with_ties(model, ties)
 
 
 def _check_curves(model: Model, coef: Floats) -> None:

@@ -50,6 +50,14 @@ class Space:
             result |= marks(kernel, pairs)
         return result
 
+    def exceeded_by(self, ties: Pairs) -> bool:
+        """Whether these ties take some degree above its bound."""
+        sides = ties.T if self.directed else [ties.ravel()]
+        return any(
+            most is not None and (np.bincount(ends, minlength=len(most)) > most).any()
+            for ends, most in zip(sides, (self.max_out, self.max_in), strict=False)
+        )
+
     def __and__(self, other: "Space") -> "Space":
         return Space(
             self.directed,
@@ -69,6 +77,11 @@ def _tighter(pick: Callable[..., Any], one: Codes | None, other: Codes | None) -
 def listed(pairs: Pairs) -> Listed:
     """The kernel that marks exactly these sorted pairs."""
     return Listed(pairs, np.ones(len(pairs)))
+
+
+def only(pairs: Pairs) -> Listed:
+    """The kernel that marks every dyad but these sorted pairs."""
+    return Listed(pairs, np.zeros(len(pairs)), default=1.0)
 
 
 def dyads_text(net: Network, pairs: Pairs, most: int = 5) -> str:
