@@ -11,3 +11,16 @@ Flags: TypeAlias = NDArray[np.bool_]
 Codes: TypeAlias = NDArray[np.uint32]
 # Shape (k, 2), C order: node positions, tail then head.
 Pairs: TypeAlias = NDArray[np.uint32]
+
+
+class Factored(np.ndarray):
+    """The covariance `basis @ inner @ basis.T`. The variance of a sum whose parts nearly cancel is
+    lost to rounding in the product, but not in the factors. Derived arrays have no factors."""
+
+    factors: tuple[Floats, Floats] | None = None
+
+    @classmethod
+    def of(cls, covariance: Floats, basis: Floats, inner: Floats) -> "Factored":
+        factored = covariance.view(cls)
+        factored.factors = basis, inner
+        return factored

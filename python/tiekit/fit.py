@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tiekit import archive, checks
-from tiekit.arrays import Floats
+from tiekit.arrays import Factored, Floats
 from tiekit.assess.methods import Assessable
 from tiekit.data import Network
 from tiekit.errors import EstimationError, InputError, warn
@@ -100,7 +100,7 @@ class Fit(Assessable):
         covariance = self.estimate.covariance if naive else self._valid_covariance()
         if self._withheld and not naive:
             warn(self._withheld)
-        return pd.DataFrame(covariance.copy(), self.params.index, self.params.index)
+        return pd.DataFrame(np.array(covariance), self.params.index, self.params.index)
 
     def _valid_covariance(self) -> Floats:
         from tiekit.estimate.sandwich import sandwich
@@ -114,6 +114,12 @@ class Fit(Assessable):
                 self._covariance, self._withheld = np.where(naive == 0, 0.0, np.nan), str(error)
                 np.fill_diagonal(self._covariance, np.where(np.diag(naive) == 0, 0.0, np.nan))
         return self._covariance
+
+    def _effect_covariance(self) -> Floats:
+        covariance, valid = super()._effect_covariance(), self._valid_covariance()
+        if isinstance(valid, Factored) and valid.factors:
+            return Factored.of(covariance, *valid.factors)
+        return covariance
 
     @property
     def bse(self) -> "pd.Series[float]":
@@ -164,7 +170,8 @@ class Fit(Assessable):
             raise InputError("A fit to target_stats has no data, and so no likelihood.")
         if self._likelihood is None:
             with Runner(*self._running) as runner:
-                self._likelihood = log_likelihood(self.estimate, child_seed(self._seed, 2), runner)
+                seed = child_seed(self._seed, 2)
+                self._likelihood = log_likelihood(self.estimate.working, seed, runner)
         return self._likelihood
 
     @property
@@ -200,7 +207,7 @@ class Fit(Assessable):
         from tiekit.estimate.pseudo import pseudo_loglik
 
         with Runner(*self._running) as runner:
-            return pseudo_loglik(self.estimate, runner)
+            return pseudo_loglik(self.estimate.working, runner)
 
     @property
     def aic(self) -> float:
@@ -305,7 +312,7 @@ class Fit(Assessable):
         specification, data = self.specification.stored()
         estimate, results = storage.stored(self.estimate)
         if self._covariance is not None:
-            results["valid_covariance"] = storage.flat(self._covariance)
+            results |= storage.stored_covariance("valid_covariance", self._covariance)
         header = {
             "kind": self.specification.kind,
             "specification": specification,
@@ -330,7 +337,7 @@ class Fit(Assessable):
         estimate = storage.restored(header["estimate"], tables, specification.blocks())
         fit = cls(specification, estimate, abs(int(header["seed"])))
         if "valid_covariance" in tables:
-            fit._covariance = storage.shaped(tables["valid_covariance"], *estimate.covariance.shape)
+            fit._covariance = storage.restored_covariance("valid_covariance", tables, estimate)
         if header["likelihood"]:
             value, error, is_relative = header["likelihood"]
             fit._likelihood = Likelihood(float(value), float(error), bool(is_relative))

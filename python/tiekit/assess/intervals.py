@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from tiekit import checks
-from tiekit.arrays import Floats
+from tiekit.arrays import Factored, Floats
 from tiekit.errors import InputError
 
 
@@ -23,8 +23,12 @@ def standard_errors(gradients: Floats, covariance: Floats) -> Floats:
     """One for each row of gradients; NaN where it rests on a coefficient that has none."""
     unknown = ~np.isfinite(np.diag(covariance))
     known = np.where(np.isfinite(covariance), covariance, 0.0)
+    is_lost = gradients[:, unknown].any(axis=1)
+    if isinstance(covariance, Factored) and covariance.factors:
+        gradients, known = gradients @ covariance.factors[0], covariance.factors[1]
     variances = np.maximum(((gradients @ known) * gradients).sum(axis=1), 0)
-    return np.where(gradients[:, unknown].any(axis=1), np.nan, np.sqrt(variances))
+    is_lost |= 1e-14 * (gradients**2 @ np.diag(known)) > variances  # to rounding
+    return np.where(is_lost, np.nan, np.sqrt(variances))
 
 
 def logistic(log_odds: Floats) -> Floats:

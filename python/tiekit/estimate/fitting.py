@@ -5,16 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from tiekit import checks
-from tiekit.errors import InputError, listing, warn
+from tiekit.arrays import Floats
+from tiekit.errors import DataSupportError, InputError, listing, warn
+from tiekit.estimate import centring
 from tiekit.estimate.algebra import inverse
 from tiekit.estimate.decays import vague_notes
-from tiekit.estimate.logistic import Columns, Source, Unbounded, maximise
+from tiekit.estimate.logistic import Columns, Point, Source, Unbounded, maximise, survey
 from tiekit.estimate.mcmle import Search
 from tiekit.estimate.problem import Problem
 from tiekit.estimate.pseudo import independence_fit, pseudo_fit
 from tiekit.estimate.result import Estimate
 from tiekit.estimate.splitting import rejoined, sampled_part
-from tiekit.estimate.support import bound_notes, with_bounds_held
+from tiekit.estimate.support import bound_notes, observed_rows, with_bounds_held
 from tiekit.model.coefficients import Values, aligned
 from tiekit.model.limits import limited
 from tiekit.model.model import Model
@@ -40,8 +42,8 @@ def estimate(
     precision = checks.number("precision", precision, 0.001, 1)
     runner = (runner or Runner()).stage("Checking the data")
     problem = _posed(blocks, offset_coef, target_stats)
-    problem, sources, columns = with_bounds_held(problem, runner)
-    point = independence_fit(problem, sources, columns)
+    posed, sources, columns = with_bounds_held(problem, runner)
+    problem, sources, columns, point, basis = _conditioned(posed, sources, columns, runner)
     problem = problem.at(np.where(problem.decays, problem.coef, point.coef)[problem.free])
     active = np.where(problem.free, 1.0, problem.coef)
     if not problem.free.any() or all(block.is_independent(active) for block in problem.blocks):
@@ -60,7 +62,39 @@ def estimate(
     surprises = [*bound_notes(problem), *vague_notes(problem, result.covariance)]
     for note in surprises:
         warn(note)
-    return replace(result, notes=surprises + result.notes, posed=blocks)
+    result = replace(result, notes=surprises + result.notes)
+    if basis is not None:
+        return centring.uncentred(result, basis, posed.blocks, blocks)
+    if (trace := result.trace) and problem.blocks is not posed.blocks:
+        levels = (posed.observed() - problem.observed())[np.isin(posed.model.names, trace.names)]
+        result = replace(result, trace=replace(trace, targets=trace.targets + levels))
+    return replace(result, blocks=posed.blocks, posed=blocks)
+
+
+def _conditioned(
+    problem: Problem, sources: list[Source], columns: Columns, runner: Runner
+) -> tuple[Problem, list[Source], Columns, Point, Floats | None]:
+    """The fit without dependence, and the problem that it is for: centred by a basis, if needed."""
+
+    def surveyed(problem: Problem) -> tuple[Problem, list[Source], Columns]:
+        sources = observed_rows(problem, runner)
+        return problem, sources, survey(sources, len(problem.coef))
+
+    if (levelled := centring.without_levels(problem, sources, columns)) is not problem:
+        problem, sources, columns = surveyed(levelled)
+    try:
+        point, fault = independence_fit(problem, sources, columns), None
+    except DataSupportError as error:
+        point, fault = None, error
+    is_doubtful = point is None or centring.is_lopsided(problem, point.information)
+    if is_doubtful and (found := centring.basis_for(problem, sources)):
+        basis, noise = found
+        centred = surveyed(centring.centred(problem, basis))
+        if centring.is_more_than_rounding(*centred[:2], noise):
+            return *centred, independence_fit(*centred), basis
+    if point is None:
+        raise fault  # type: ignore[misc]
+    return problem, sources, columns, point, None
 
 
 def _posed(

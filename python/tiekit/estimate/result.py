@@ -29,6 +29,7 @@ class Estimate:
         mcse: The Monte Carlo error of each coefficient, in the coefficient's units.
         notes: Sentences that a reader of the coefficients must see.
         posed: The blocks before any infinite coefficient limited them.
+        centred: If covariates were centred, the estimate for those, and the basis that made them.
     """
 
     blocks: list[Model]
@@ -39,3 +40,9 @@ class Estimate:
     trace: Trace | None = None
     notes: list[str] = field(default_factory=list)
     posed: list[Model] = field(default_factory=list)
+    centred: "tuple[Estimate, Floats] | None" = None
+
+    @property
+    def working(self) -> "Estimate":
+        """The same fit in the form that is safe to compute with."""
+        return self.centred[0] if self.centred else self

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from tiekit.arrays import Floats, Pairs
-from tiekit.data.pairs import among, keys_of, without
+from tiekit.data.pairs import both, without
 from tiekit.errors import EstimationError, FitError
+from tiekit.estimate.centring import covariance_carried_back
 from tiekit.estimate.parts import most_ties
 from tiekit.estimate.problem import Problem
 from tiekit.estimate.pseudo import pseudo_point
@@ -23,6 +24,9 @@ def sandwich(estimate: Estimate, seed: int, runner: Runner) -> Floats:
 
     Raises an EstimationError if those look nothing like the data.
     """
+    if estimate.centred:
+        inner, basis = estimate.centred
+        return covariance_carried_back(sandwich(inner, seed, runner), basis)
     problem = Problem.of(estimate)
     naive = estimate.covariance[np.ix_(problem.free, problem.free)]
     ties = sum(len(block.net.ties) for block in problem.blocks)
@@ -49,8 +53,9 @@ def sandwich(estimate: Estimate, seed: int, runner: Runner) -> Floats:
 
 
 def _observed_only(block: Model, ties: Pairs) -> Pairs:
-    """The ties that would have been seen, or that an infinite coefficient requires."""
-    return ties[~among(keys_of(ties), keys_of(without(block.net.missing, block.net.ties)))]
+    """The ties that would have been seen, with the unobserved dyads as the block has them."""
+    net = block.net
+    return np.vstack([without(ties, net.missing), both(net.missing, net.ties)])
 
 
 def _simulated(block: Model, coef: Floats, count: int, seed: int, runner: Runner) -> list[Pairs]:

@@ -1,12 +1,14 @@
 """An Estimate as a header and tables."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tiekit import checks
-from tiekit.arrays import Floats
+from tiekit.arrays import Factored, Floats
+from tiekit.estimate.centring import recombined, uncentred
 from tiekit.estimate.result import Estimate, Trace
 from tiekit.model.limits import limited
 from tiekit.model.model import Model
@@ -15,14 +17,29 @@ Tables = dict[str, pd.DataFrame]
 
 
 def flat(values: Floats) -> pd.DataFrame:
-    return pd.DataFrame({"value": values.ravel()})
+    return pd.DataFrame({"value": np.asarray(values).ravel()})
 
 
 def shaped(table: pd.DataFrame, *shape: int) -> Floats:
     return table["value"].to_numpy(float, copy=True).reshape(shape)
 
 
+def stored_covariance(name: str, covariance: Floats) -> Tables:
+    factors = covariance.factors if isinstance(covariance, Factored) else None
+    return {name: flat(covariance)} | ({f"{name}_centred": flat(factors[1])} if factors else {})
+
+
+def restored_covariance(name: str, tables: Tables, estimate: Estimate) -> Floats:
+    covariance = shaped(tables[name], *estimate.covariance.shape)
+    if estimate.centred and (inner := tables.get(f"{name}_centred")) is not None:
+        return Factored.of(covariance, estimate.centred[1], shaped(inner, *covariance.shape))
+    return covariance
+
+
 def stored(estimate: Estimate) -> tuple[dict[str, Any], Tables]:
+    if estimate.centred:
+        inner, tables = stored(estimate.working)
+        return inner, tables | {"basis": flat(estimate.centred[1])}
     header: dict[str, Any] = {
         "method": estimate.method,
         "names": estimate.blocks[0].names,
@@ -52,7 +69,7 @@ def restored(header: dict[str, Any], tables: Tables, blocks: list[Model]) -> Est
     coef = shaped(tables["coef"], size)
     if np.isnan(coef).any():
         raise ValueError("a coefficient is missing")
-    return Estimate(
+    estimate = Estimate(
         [limited(block, coef) for block in blocks],
         checks.choice("method", header["method"], ("exact", "mple", "mcmle")),
         coef,
@@ -62,3 +79,8 @@ def restored(header: dict[str, Any], tables: Tables, blocks: list[Model]) -> Est
         list(map(str, header["notes"])),
         blocks,
     )
+    if "basis" not in tables:
+        return estimate
+    basis, own = shaped(tables["basis"], size, size), estimate.blocks
+    estimate = replace(estimate, blocks=[recombined(block, basis) for block in own])
+    return uncentred(estimate, basis, own, blocks)

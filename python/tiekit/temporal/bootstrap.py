@@ -7,6 +7,7 @@ import numpy as np
 
 from tiekit.arrays import Flags, Floats
 from tiekit.errors import listing
+from tiekit.estimate.centring import carried_back
 from tiekit.estimate.logistic import Source, Unbounded, maximise, survey
 from tiekit.estimate.problem import Problem
 from tiekit.estimate.pseudo import imputed_graphs, toggle_rows
@@ -29,6 +30,9 @@ def replicates(estimate: Estimate, count: int, draws: int, seed: int, runner: Ru
 
     Coefficients that a resample cannot determine are infinite, and the others of that row NaN.
     """
+    if estimate.centred:
+        inner, basis = estimate.centred
+        return carried_back(replicates(inner, count, draws, seed, runner), basis)
     problem = Problem.of(estimate)
     require_memory(24 * draws * (count + len(problem.coef)), f"{draws:,} resamples", "Use fewer.")
     sources = _by_transition(problem, count, child_seed(seed, 0), runner)
