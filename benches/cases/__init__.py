@@ -1,0 +1,23 @@
+"""Every case, in the order of the tables."""
+
+from benches.cases import contact, features, targets
+
+GROUPS = {
+    "data": "Reading, building and counting",
+    "simulation": "Simulation",
+    "sampling": "Time to an effective draw",
+    "fitting": "Fitting",
+    "likelihood": "Fitting with the log-likelihood",
+    "checking": "Checking and reporting a fit",
+    "temporal": "Temporal models",
+    "counts": "Counts",
+    "two-mode": "Two-mode networks",
+    "contact": "Contact model",
+    "shell": "From launch to exit",
+    "cores": "On two cores",
+    "long": "Very large jobs",
+}
+
+_ALL = [*features.cases(), *targets.cases(), *contact.cases()]
+CASES = sorted(_ALL, key=lambda case: list(GROUPS).index(case.group))
+assert len({case.key for case in CASES}) == len(CASES), "two cases have one name"

@@ -1,0 +1,106 @@
+"""The tasks in ergmx."""
+
+from typing import Any
+
+import ergmx
+import igraph
+import numpy as np
+from in_igraph import built
+from serving import Job, Steps, frames, serve
+
+
+def loaded(job: Job) -> Any:
+    waves = built(job, *frames(job))
+    return waves if "waves" in job else waves[0]
+
+
+def options(job: Job) -> dict[str, Any]:
+    chosen = {name: job[name] for name in ("constraints", "bipartite", "seed") if name in job}
+    return chosen | ({"response": "value", "reference": job["reference"]} if "value" in job else {})
+
+
+def statistics(job: Job) -> Steps:
+    graph, kind = loaded(job), {"bipartite": job.get("bipartite"), "response": job.get("value")}
+    yield
+    yield {"estimate": list(ergmx.summary_stats(graph, job["formula"], **kind).values())}
+
+
+def simulating(job: Job) -> Steps:
+    graph, is_chain = loaded(job), job["task"] == "chain"
+    spacing = {"interval": job["interval"], "burnin": 0 if is_chain else job["interval"]}
+    spacing["output"] = "network" if job["task"] == "simulate" else "stats"
+    yield
+    draws = ergmx.simulate(
+        graph, job["formula"], job["coef"], job["draws"], **spacing, **options(job)
+    )
+    yield {"draws": np.asarray(draws)} if is_chain else None
+
+
+def fit(job: Job) -> Steps:
+    data, loglik = loaded(job), job.get("loglik", False)
+    yield
+    if "bootstrap" in job:
+        result = ergmx.btergm(data, job["formula"], R=job["bootstrap"], seed=job["seed"])
+    elif "waves" in job:
+        result = ergmx.tergm(data, job["formula"], eval_loglik=loglik, **options(job))
+    else:
+        method = job.get("method", "mle").upper()
+        result = ergmx.ergm(
+            data, job["formula"], estimate=method, eval_loglik=loglik, **options(job)
+        )
+    yield {"estimate": list(dict(result.coef).values())} | (
+        {"llf": result.loglik} if loglik else {}
+    )
+
+
+def gof(job: Job) -> Steps:
+    graph, spacing = loaded(job), {"interval": job["interval"], "burnin": job["interval"]}
+    yield
+    ergmx.gof(graph, job["formula"], job["coef"], nsim=job["draws"], **spacing, **options(job))
+    yield
+
+
+def saved_and_loaded(result: Any) -> None:
+    result.save("fit.ergmx")
+    ergmx.load_fit("fit.ergmx")
+
+
+def tabled(result: Any) -> None:
+    table = ergmx.table(result, result, names=["a", "b"])
+    str(table), table.to_latex(), table.to_html()
+
+
+ON_A_FIT = {
+    "summary": lambda result: str(result.summary()),
+    "effects": lambda result: result.marginal_effects(),
+    "predict": lambda result: result.predict(),
+    "table": tabled,
+    "save": saved_and_loaded,
+}
+
+
+def on_a_fit(job: Job) -> Steps:
+    """On the MPLE, to spare the wait for a fit that is not timed."""
+    result = ergmx.ergm(loaded(job), job["formula"], estimate="MPLE", **options(job))
+    yield
+    ON_A_FIT[job["task"]](result)
+    yield
+
+
+def forward(job: Job) -> Steps:
+    graph, model = loaded(job), (job["formula"], job["coef"], job["steps"])
+    yield
+    ergmx.simulate_dynamic(graph, *model, monitor="edges", **options(job))
+    yield
+
+
+def warm_up(job: Job) -> None:
+    """Loads the libraries that ergmx imports on first use."""
+    ring = igraph.Graph([(k, (k + 1) % 9) for k in range(9)] + [(0, 2)])
+    str(ergmx.ergm(ring, "edges + triangle", seed=1, eval_loglik=False).summary())
+
+
+if __name__ == "__main__":
+    tasks = {task.__name__: task for task in (statistics, fit, gof, forward)}
+    tasks |= dict.fromkeys(("simulate", "chain", "null_test"), simulating)
+    serve(tasks | dict.fromkeys(ON_A_FIT, on_a_fit), warm_up)

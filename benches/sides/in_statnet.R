@@ -1,0 +1,129 @@
+# The tasks in R's ergm, tergm and ergm.count; serving.py describes the exchange.
+# A task does its set-up and returns the function to time.
+suppressMessages(library(ergm))
+
+tables <- function(job) lapply(
+  c(ties = "ties.csv", nodes = "nodes.csv"), function(name) read.csv(file.path(job$input, name))
+)
+
+built <- function(job, data) {
+  wave <- function(ties) {
+    first_mode <- if (is.null(job$first_mode)) FALSE else job$first_mode
+    net <- network.initialize(nrow(data$nodes), directed = job$directed, bipartite = first_mode)
+    add.edges(net, ties$source + 1, ties$target + 1)
+    for (name in names(data$nodes)[-1]) set.vertex.attribute(net, name, data$nodes[[name]])
+    if (!is.null(job$value)) set.edge.attribute(net, "value", ties$value)
+    net
+  }
+  if (is.null(job$waves)) wave(data$ties) else unname(lapply(split(data$ties, data$ties$wave), wave))
+}
+
+model <- function(job) {
+  net <- built(job, tables(job))
+  as.formula(paste("net ~", job$formula))
+}
+
+space <- function(job) {
+  one_sided <- function(text) as.formula(paste("~", text))
+  chosen <- list(constraints = one_sided(if (is.null(job$constraints)) "." else job$constraints))
+  if (is.null(job$value)) return(chosen)
+  c(chosen, response = "value", reference = one_sided(job$reference))
+}
+
+simulating <- function(job) {
+  is_chain <- job$task == "chain"
+  arguments <- c(space(job), list(
+    object = model(job), coef = job$coef, nsim = job$draws,
+    output = if (job$task == "simulate") "network" else "stats",
+    control = control.simulate.formula(
+      MCMC.burnin = if (is_chain) 0 else job$interval, MCMC.interval = job$interval
+    )
+  ))
+  function() {
+    draws <- do.call(simulate, arguments)
+    if (is_chain) list(draws = unname(unclass(as.matrix(draws))))
+  }
+}
+
+# On the MPLE, to spare the wait for a fit that is not timed.
+on_a_fit <- function(use) function(job) {
+  fit <- ergm(model(job), estimate = "MPLE")
+  function() { use(fit); NULL }
+}
+
+tasks <- list(
+  read = function(job) function() list(estimate = network.edgecount(built(job, tables(job)))),
+  build = function(job) {
+    data <- tables(job)
+    function() { built(job, data); NULL }
+  },
+  statistics = function(job) {
+    formula <- model(job)
+    function() list(estimate = summary(formula, response = job$value))
+  },
+  simulate = simulating, chain = simulating, null_test = simulating,
+  fit = function(job) {
+    is_panel <- !is.null(job$waves)
+    method <- if (is_panel) "CMLE" else if (is.null(job$method)) "MLE" else toupper(job$method)
+    arguments <- c(list(model(job), estimate = method, eval.loglik = isTRUE(job$loglik)), space(job))
+    function() {
+      fit <- do.call(if (is_panel) "tergm" else "ergm", arguments)
+      llf <- if (isTRUE(job$loglik)) list(llf = jsonlite::unbox(as.numeric(logLik(fit))))
+      c(list(estimate = coef(fit)), llf)
+    }
+  },
+  gof = function(job) {
+    arguments <- c(list(model(job), coef = job$coef, control = control.gof.formula(
+      nsim = job$draws, MCMC.burnin = job$interval, MCMC.interval = job$interval
+    )), space(job))
+    function() { do.call(gof, arguments); NULL }
+  },
+  summary = on_a_fit(function(fit) capture.output(summary(fit))),
+  predict = on_a_fit(predict),
+  save = on_a_fit(function(fit) { saveRDS(fit, "fit.rds"); readRDS("fit.rds") }),
+  forward = function(job) {
+    formula <- model(job)
+    function() list(estimate = mean(simulate(
+      formula, coef = job$coef, dynamic = TRUE, time.slices = job$steps, monitor = ~edges,
+      output = "stats"
+    )))
+  }
+)
+
+# Loads the packages that the job needs, and unless it is timed from launch, their lazy parts.
+start <- function(job) {
+  is_temporal <- !is.null(job$waves) || job$task == "forward"
+  if (is_temporal) library(tergm)
+  if (!is.null(job$value)) library(ergm.count)
+  if (isTRUE(job$cold)) return()
+  tiny <- network.initialize(4, directed = FALSE)
+  simulate(tiny ~ edges, coef = -9, control = control.simulate.formula(MCMC.burnin = 1))
+  if (is_temporal) simulate(tiny ~ Form(~edges) + Persist(~edges), coef = c(0, 0), dynamic = TRUE)
+}
+
+say <- function(message) {
+  cat("\n@bench ", jsonlite::toJSON(message, digits = NA, na = "null"), "\n", sep = "")
+  flush(stdout())
+}
+
+cpu_seconds <- function() sum(proc.time()[c("user.self", "sys.self")])
+
+input <- file("stdin", "r")
+has_started <- FALSE
+while (length(line <- readLines(input, 1))) {
+  job <- list2env(jsonlite::fromJSON(line))  # unlike a list, it matches no partial names
+  if (!has_started) suppressMessages(start(job))
+  has_started <- TRUE
+  set.seed(job$seed)
+  before <- cpu_seconds()
+  timed <- tasks[[job$task]](job)
+  say(list(began = TRUE))
+  cpu <- cpu_seconds()
+  wall <- Sys.time()
+  result <- timed()
+  clocks <- list(
+    wall = as.numeric(Sys.time() - wall, units = "secs"), cpu = cpu_seconds() - cpu,
+    set_up = cpu - before
+  )
+  say(c(lapply(clocks, jsonlite::unbox), result))
+}
