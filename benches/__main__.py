@@ -15,6 +15,8 @@ import sys
 import time
 from pathlib import Path
 
+from tiekit import TiekitError
+
 from benches import results, table
 from benches.case import BY_NAME_ONLY, SIZES, Case
 from benches.cases import CASES, GROUPS
@@ -101,7 +103,12 @@ def run(cases: list[Case], options: argparse.Namespace, expected: dict[str, floa
             if case.input and not case.input.is_here():
                 print(f"{case.key}: skipped, as its data are not in ../shared")
                 continue
-            result = measure(case, settings) | {"finished": time.time()}
+            try:
+                result = measure(case, settings) | {"finished": time.time()}
+            except TiekitError as error:
+                print(f"{case.key}: its input could not be made: {error}", flush=True)
+                has_failed = True
+                continue
             if not options.profile:
                 results.add(path, {case.key: result})
         print(f"{case.group}:", table.line(table.row(case, result, options.clock)), flush=True)

@@ -121,9 +121,8 @@ while (length(line <- readLines(input, 1))) {
   cpu <- cpu_seconds()
   wall <- Sys.time()
   result <- timed()
-  clocks <- list(
-    wall = as.numeric(Sys.time() - wall, units = "secs"), cpu = cpu_seconds() - cpu,
-    set_up = cpu - before
-  )
+  wall <- as.numeric(Sys.time() - wall, units = "secs")
+  # R's CPU clock ticks in milliseconds, so a short run would take no time by it.
+  clocks <- list(wall = wall, cpu = min(wall, cpu_seconds() - cpu + 0.001), set_up = cpu - before)
   say(c(lapply(clocks, jsonlite::unbox), result))
 }
