@@ -6,6 +6,7 @@ pub mod error;
 pub mod graph;
 pub mod mcmc;
 pub mod model;
+mod pages;
 pub mod paths;
 pub mod random;
 pub mod run;

@@ -1,7 +1,8 @@
 //! The statistics that the paper follows, straight from a list of ties.
 
-use super::{Meter, Pair, pages};
+use super::{Meter, Pair};
 use crate::error::Result;
+use crate::pages;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Counts {

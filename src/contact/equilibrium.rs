@@ -16,8 +16,9 @@ use super::clock::{Stretch, wait};
 use super::events::{Pace, Rule, State};
 use super::foci::Foci;
 use super::ties::{PairSet, Ties};
-use super::{Meter, Process, pages, pair, two_below};
+use super::{Meter, Process, pair, two_below};
 use crate::error::{Result, require};
+use crate::pages;
 use crate::random::{Draw, Rng};
 
 /// The measured cost of a move in the event loop, relative to a candidate before it.

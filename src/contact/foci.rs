@@ -1,7 +1,8 @@
 //! Who is in which focus, arranged so that a move and a random contact take constant time.
 
-use super::{Meter, Pair, pages, pair};
+use super::{Meter, Pair, pair};
 use crate::error::{Result, require};
+use crate::pages;
 
 /// A free seat holds the cell of the next free one, and a taken seat its vertex plus this.
 const TAKEN: u32 = 1 << 31;

@@ -8,7 +8,6 @@ mod events;
 mod foci;
 mod forward;
 mod lattice;
-mod pages;
 mod study;
 #[cfg(test)]
 mod tests;

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashSet;
 use wide::i32x8;
 
-use super::{Pair, pages, picks};
+use super::{Pair, picks};
+use crate::pages;
 
 /// A set of pairs. Its changes take a condition, because events are too random to branch on.
 pub trait PairSet {

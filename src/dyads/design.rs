@@ -4,6 +4,7 @@
 //! Only dyads that are tied, listed in a covariate or a few steps apart are visited. For any other,
 //! the change is a sum of parts that depend on the type of each end, so a pair of types is one row.
 
+use std::hint::black_box;
 use std::ops::Range;
 
 use super::classes::Classes;
@@ -19,6 +20,9 @@ use crate::stats::probe::Probe;
 
 /// Roughly how many rows one part of the design may have to consider.
 const WORK_PER_PART: usize = 1 << 18;
+const MOST_NODES_IN_CACHE: usize = 1 << 15;
+const TAILS_PER_FETCH: usize = 16;
+const LINKS_FETCHED: usize = 24;
 
 pub struct Design {
     /// The graph with two extra isolates, which stand in for a far-away node.
@@ -148,6 +152,44 @@ impl Design {
         near.iter().for_each(|&node| seen[node as usize] = false);
     }
 
+    /// Reads what visits from these tails will need. No read in a loop here waits for another, so
+    /// the processor has many under way at once, where a visit would wait for each in turn.
+    fn fetch_around(&self, model: &Model, tails: &[Node], seen: &[bool]) {
+        let graph = &self.state.graph;
+        let sides = &Side::BOTH[..1 + usize::from(graph.directed())];
+        let [mut ahead, mut ties] = [(); 2].map(|_| Vec::with_capacity(64 * tails.len()));
+        ahead.extend(tails);
+        let (mut start, mut sum, steps) = (0, 0, self.reach.min(2));
+        for step in 0..=steps {
+            let ring = std::mem::replace(&mut start, ahead.len())..ahead.len();
+            for &side in sides {
+                let nodes = || ahead[ring.clone()].iter();
+                sum += nodes().map(|&node| graph.degree(node, side)).sum::<usize>();
+                for links in nodes().map(|&node| graph.links(node, side)) {
+                    if let [first, .., last] = links {
+                        sum += (first.node ^ last.node) as usize;
+                    }
+                }
+                for place in ring.clone().filter(|_| step < steps) {
+                    let links = graph.links(ahead[place], side).iter().take(LINKS_FETCHED);
+                    ahead.extend(links.clone().map(|link| link.node));
+                    ties.extend(links.map(|link| link.tie));
+                }
+            }
+        }
+        for counts in self.state.trackers.iter().map(|tracker| tracker.tie_partners()) {
+            sum += ties.iter().filter_map(|&tie| counts.get(tie as usize)).sum::<u32>() as usize;
+        }
+        sum += ahead.iter().filter(|&&node| seen[node as usize]).count();
+        sum += ahead.iter().map(|&node| self.types.of[node as usize] as usize).sum::<usize>();
+        for kernel in all_kernels(model) {
+            for &node in ahead.iter() {
+                black_box(kernel.signature(node as usize));
+            }
+        }
+        black_box(sum);
+    }
+
     /// The rows of the given dyads, in order, whether free or not.
     pub fn rows_of(&self, model: &Model, pairs: &[Pair], control: &Control) -> Result<Rows> {
         let (mut probe, mut row) = (Probe::new(model.kernels.sides()), RowBuilder::default());
@@ -179,6 +221,10 @@ impl Design {
         let (mut probe, mut row) = (Probe::new(model.kernels.sides()), RowBuilder::default());
         let (mut rows, mut near) = (Rows::default(), Vec::new());
         let mut seen = vec![false; model.kernels.nodes];
+        let is_large = model.kernels.nodes > MOST_NODES_IN_CACHE;
+        let mut batches = self.order[self.parts[index].clone()]
+            .chunks(TAILS_PER_FETCH)
+            .flat_map(|batch| (0..batch.len()).map(move |place| (place == 0).then_some(batch)));
         let type_of = |node: Node| self.types.of[node as usize];
         let class_of = |node: Node| self.groups.as_ref().map(|groups| groups.of[node as usize]);
         for same_type in
@@ -192,6 +238,9 @@ impl Design {
                 let mut near_peers = vec![0; peers.len()];
                 for &tail in tails {
                     control.check()?;
+                    if is_large && let Some(Some(batch)) = batches.next() {
+                        self.fetch_around(model, batch, &seen);
+                    }
                     self.gather(tail, &mut near, &mut seen);
                     for &head in &near {
                         match class_of(head).filter(|class| peers.contains(class)) {

@@ -69,7 +69,13 @@ impl Graph {
         let first_in_row = if directed { nodes } else { 0 };
         let rows = first_in_row + nodes;
         let matrix = vec![MatrixRow::EMPTY; if nodes <= matrix::MOST_NODES { rows } else { 0 }];
-        Self { nodes, first_in_row, rows: vec![Row::default(); rows], ties: Vec::new(), matrix }
+        Self {
+            nodes,
+            first_in_row,
+            rows: crate::pages::filled(Row::default(), rows),
+            ties: Vec::new(),
+            matrix,
+        }
     }
 
     pub fn nodes(&self) -> usize {

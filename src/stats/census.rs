@@ -112,6 +112,11 @@ impl Tracker {
         Self { census, nodes, tie_partners: Vec::new(), pair_partners }
     }
 
+    /// Each tie's shared partners, if the census keeps them.
+    pub fn tie_partners(&self) -> &[u32] {
+        &self.tie_partners
+    }
+
     pub fn levels(&self) -> &DyadMap<u32> {
         &self.pair_partners
     }
