@@ -10,7 +10,7 @@ import pytest
 import reference_data
 import statsmodels.api as sm
 import tiekit as tk
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import logit, logsumexp
 from transition_oracle import MODELS, Outcomes, formula_of, panel_of, random_waves
 
@@ -116,6 +116,17 @@ def waves_of(*texts, nodes="abcdef"):
     )
 
 
+def test_a_longer_lag_conditions_on_the_previous_wave_too():
+    """The dyad ab is unknown in wave 2, so it is an outcome only once that is imputed."""
+    first, second, third = waves_of("ab cd ef", "cd", "ab cd ac bf")
+    second = tk.Network(second.edges, list("abcdef"), missing=[("a", "b")])
+    panel, formula = tk.Panel([first, second, third]), "edges + memory('autoregression', lag=2)"
+    for rule, lasting, dyads in ((None, 1 / 2, 14), ("zero", 2 / 3, 15)):
+        fit = tk.tergm(panel, formula, impute_lags=rule)
+        np.testing.assert_allclose(fit.params.cumsum(), logit([2 / 12, lasting]), atol=1e-9)
+        assert fit.nobs == dyads
+
+
 def test_nodes_come_and_go():
     ties = ("ab bc cd de ef", "ab bc cd ae eg", "ab cd ae bg gh ad")
     fit = tk.tergm(
@@ -134,6 +145,29 @@ def test_a_bootstrap_says_what_its_draws_cannot_identify():
     assert fit.replicates.isna().all(axis=1).mean() == pytest.approx(1 / 3, abs=0.025)
     assert "cannot identify edgecov.timecov1" in str(said[1].message)
     assert "cannot identify" in " ".join(str(fit.summary()).split())
+
+
+@pytest.mark.filterwarnings("ignore::tiekit.TiekitWarning")
+@pytest.mark.parametrize("seed", [2, 4])
+def test_bootstrap_draws_refit_a_decay(seed):
+    formula, start = "Form(~edges + gwesp({})) + Persist(~edges)", tk.Network([], 60)
+    run = tk.simulate_dynamic(start, formula.format(0), [-3.4, 0.5, 0.1, 0], 7, seed=seed)
+    panel = run.panel()[-3:]
+
+    def profiled(waves):
+        def held(decay):
+            return tk.tergm(panel, formula.format(f"{decay}, fixed=TRUE"), "mple", waves=waves)
+
+        best = minimize_scalar(
+            lambda d: -held(d).pseudo_llf, bounds=(0, 2), options={"xatol": 1e-3}
+        )
+        return np.insert(held(best.x).params.to_numpy(), 2, best.x)
+
+    fit = tk.tergm(panel, formula.format(0.5), "mple", bootstrap=50, seed=1)
+    refits = np.array([*map(profiled, fit.waves), fit.params])
+    gaps = np.abs(fit.replicates.to_numpy()[:, None] - refits) / fit.naive_bse.to_numpy()
+    assert gaps.max(axis=2).min(axis=1).max() < 0.1
+    assert len(set(gaps.max(axis=2).argmin(axis=1))) == 3
 
 
 def test_bootstrap_draws_are_refits_to_resampled_transitions():

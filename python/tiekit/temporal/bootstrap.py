@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tiekit.arrays import Flags, Floats
+from tiekit.arrays import Flags, Floats, Pairs
 from tiekit.errors import listing
 from tiekit.estimate.centring import carried_back
+from tiekit.estimate.decays import decay_range
 from tiekit.estimate.logistic import Source, Unbounded, maximise, survey
 from tiekit.estimate.problem import Problem
 from tiekit.estimate.pseudo import imputed_graphs, toggle_rows
@@ -23,23 +24,79 @@ _MOST_STEPS = 8
 # The last step, in standard errors; it leaves an error of about its square.
 _TOLERANCE = 0.03
 ENOUGH_TRANSITIONS = 15
+# Resamples share the rows of decays on a grid this fine, in standard errors, and interpolate.
+_DECAY_GRID = 0.1
+_LONGEST_DECAY_STEP = 0.4
+_MOST_DECAY_STEPS = 60
 
 
 def replicates(estimate: Estimate, count: int, draws: int, seed: int, runner: Runner) -> Floats:
     """A row of coefficients for each resample of the `count` transitions.
 
-    Coefficients that a resample cannot determine are infinite, and the others of that row NaN.
+    Coefficients that a resample cannot determine are infinite.
     """
     if estimate.centred:
         inner, basis = estimate.centred
         return carried_back(replicates(inner, count, draws, seed, runner), basis)
     problem = Problem.of(estimate)
     require_memory(24 * draws * (count + len(problem.coef)), f"{draws:,} resamples", "Use fewer.")
-    sources = _by_transition(problem, count, child_seed(seed, 0), runner)
+    fillings = [[block.net.ties for block in problem.blocks]]
+    if problem.has_missing and problem.dependent.any():
+        fillings = imputed_graphs(problem, _FILLINGS, child_seed(seed, 0), runner)
     drawn = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), draws)
     weights, which = _distinct(drawn.astype(float))
+    total = None if (problem.decays & problem.free).any() else len(weights)
+    runner.stage("Bootstrap", total, "refit")
+    errors = np.sqrt(np.diag(estimate.covariance))
+    found = _refits(problem, fillings, weights, _DECAY_GRID * np.fmin(errors, 1), runner)
+    return np.where(problem.free, found, problem.coef)[which]
+
+
+def _refits(
+    problem: Problem, fillings: list[list[Pairs]], weights: Floats, grid: Floats, runner: Runner
+) -> Floats:
+    """Each resample's MPLE. Its decays move from one point of the `grid` to another, until the
+    linearisation there asks for no further one; a decay that falls below its range is held."""
+    decays = problem.decays & problem.free
+    grid, centre, count = grid[decays], problem.coef[decays], int(decays.sum())
+    low, high = (bound[decays] for bound in decay_range(problem))
+    found, waiting = np.tile(problem.coef, (len(weights), 1)), np.arange(len(weights))
+    points = np.tile(np.append(centre, np.ones(count)), (len(weights), 1))  # decays; which are free
+    damping, last = np.ones((len(weights), count)), np.zeros((len(weights), count))
+    for _ in range(_MOST_DECAY_STEPS):
+        if not len(waiting):
+            break
+        shared, which = np.unique(points[waiting], axis=0, return_inverse=True)
+        for index, point in enumerate(shared):
+            coef, free, own = problem.coef.copy(), problem.free.copy(), waiting[which == index]
+            coef[decays], free[decays] = np.split(point, 2)
+            there = replace(problem, coef=coef, free=free)
+            sources = _by_transition(there, fillings, weights.shape[1], runner)
+            found[own] = _solved(there, sources, weights[own], runner)
+        at, is_free = np.hsplit(points[waiting], 2)
+        # A decay's column is its linearisation, whose coefficient is the strength times the step.
+        slopes, strengths = (found[np.ix_(waiting, np.flatnonzero(decays) - k)] for k in (0, 1))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            steps = np.where(np.isfinite(slopes), slopes / strengths, slopes)
+        damping[waiting] /= 1 + (np.sign(steps) * np.sign(last[waiting]) < 0)  # it overshot
+        last[waiting] = steps = steps * damping[waiting]
+        steps[(at >= high) & (steps > 0)] = np.inf
+        found[np.ix_(waiting, decays)] = at + steps
+        moves = (np.abs(steps) > grid) | (at + steps < low)
+        goals = at + np.clip(steps, -_LONGEST_DECAY_STEP, _LONGEST_DECAY_STEP)
+        nearest = np.clip(centre + np.round((goals - centre) / grid) * grid, low, high)
+        is_free = is_free * ~((at <= low) & (steps < 0))
+        points[waiting] = np.hstack([np.where(goals <= low, low, nearest), is_free])
+        waiting = waiting[moves.any(axis=1) & np.isfinite(steps).all(axis=1)]
+    found[np.ix_(waiting, decays)] = np.inf
+    return found
+
+
+def _solved(
+    problem: Problem, sources: list[list[Source]], weights: Floats, runner: Runner
+) -> Floats:
+    """For each row of the transitions' weights, the logistic regression's coefficients."""
     start = problem.linear
-    runner.stage("Bootstrap", len(weights), "resample")
     found, solved = _together(sources, weights, start, problem.free, runner)
     unit = start if solved.all() else survey((s for own in sources for s in own), len(start)).unit
     for index in np.flatnonzero(~solved):
@@ -51,16 +108,12 @@ def replicates(estimate: Estimate, count: int, draws: int, seed: int, runner: Ru
             found[index] = np.nan
             found[index, problem.free] = np.where(fault.direction != 0, np.inf, np.nan)
         runner.advance(1)
-    # A decay's column is its linearisation, whose coefficient is the strength times the step.
-    with np.errstate(invalid="ignore", divide="ignore"):
-        found = np.where(problem.decays, problem.coef + found / np.roll(found, 1, axis=1), found)
-    return np.where(problem.free, found, problem.coef)[which]
+    return found
 
 
-def _by_transition(problem: Problem, count: int, seed: int, runner: Runner) -> list[list[Source]]:
-    fillings = [[block.net.ties for block in problem.blocks]]
-    if problem.has_missing and problem.dependent.any():
-        fillings = imputed_graphs(problem, _FILLINGS, seed, runner)
+def _by_transition(
+    problem: Problem, fillings: list[list[Pairs]], count: int, runner: Runner
+) -> list[list[Source]]:
     each = len(problem.blocks) // count
     return [
         [
