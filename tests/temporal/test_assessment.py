@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiekit as tk
+from matplotlib.figure import Figure
 from scipy.special import expit
 from tiekit.temporal import scores
 from transition_oracle import MODELS, Outcomes, formula_of, panel_of, random_waves
@@ -69,8 +70,37 @@ def test_scores_follow_their_definitions(friends):
     assert unchanged["brier"] == pytest.approx((dyads.before != dyads.tie).mean())
     np.testing.assert_allclose(check.calibration["predicted"], check.calibration["observed"])
     assert check.calibration.loc["dissolution", "dyads"].sum() == dyads.before.sum()
-    for name in ("calibration", "precision_recall", "formed"):
-        assert check.plot(name).has_data()
+    assert check.plot("formed").has_data()
+
+
+def test_plots_show_the_shares_and_the_curves_of_the_dyads(friends):
+    check = tk.tergm(friends, PLAIN).gof("formed", 2, seed=1)
+    dyads = dyad_table(friends)
+    forming, lasting = dyads.groupby("before")["tie"].mean()
+    ax = Figure().subplots()
+    assert check.plot("calibration", ax) is ax
+    for bars, label, share, before in zip(
+        ax.containers, ["Formation", "Dissolution"], [forming, 1 - lasting], [0, 1], strict=True
+    ):
+        assert bars.get_label() == label
+        np.testing.assert_allclose(bars.lines[0].get_xydata(), [[share, share]])
+        margin = 2 * math.sqrt(share * (1 - share) / (dyads.before == before).sum())
+        (bar,) = bars.lines[2][0].get_segments()
+        np.testing.assert_allclose(bar[:, 1], [share - margin, share + margin])
+    ax = check.plot("precision_recall", Figure().subplots())
+    recall = dyads.query("tie == 1").before.mean()
+    assert [line.get_label() for line in ax.lines] == ["Model", "Nothing changes"]
+    for line in ax.lines:  # both rank the earlier ties first
+        corners = [[0, lasting], [recall, lasting], [1, dyads.tie.mean()]]
+        np.testing.assert_allclose(line.get_xydata(), corners)
+
+
+@pytest.mark.parametrize("kind", ["auto", "odds_ratio"])
+@pytest.mark.parametrize("formula", [PLAIN, "edges", "Change(~edges)"])
+def test_a_model_of_intercepts_has_effects_to_show(friends, formula, kind):
+    effects = tk.tergm(friends, formula).effects(kind)
+    assert {"se", "lower", "upper", "outcome"} < set(effects.columns)
+    assert effects.title in repr(effects)
 
 
 def test_sampled_dyads_give_nearly_the_same_scores(friends, monkeypatch):

@@ -11,9 +11,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from tiekit.arrays import Floats, Pairs
+from tiekit.arrays import Flags, Floats, Pairs
 from tiekit.data import Covariate
-from tiekit.data.pairs import both, either, without
+from tiekit.data.pairs import among, both, either, keys_of, without
 from tiekit.data.panel_transitions import Transition
 from tiekit.model.model import Model
 from tiekit.model.space import Space, listed
@@ -65,6 +65,12 @@ def risk_set(step: Transition, side: int) -> Space:
         return Space(step.directed, [listed(either(step.before, step.unknown))])
     at_risk = without(step.before, step.unknown)
     return Space(step.directed, [Listed(at_risk, np.zeros(len(at_risk)), default=1.0)])
+
+
+def sides(step: Transition, blocks: Sequence[Model], pairs: Pairs) -> list[Flags]:
+    """Which of the pairs each block decides."""
+    was_tied = among(keys_of(pairs, step.directed), keys_of(step.before))
+    return [np.ones(len(pairs), bool)] if len(blocks) == 1 else [~was_tied, was_tied]
 
 
 def outcome(step: Transition, graphs: Sequence[Pairs]) -> Pairs:

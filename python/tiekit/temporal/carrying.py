@@ -39,7 +39,9 @@ class _Side:
         columns = []
         for term in stage.terms:
             counts = abs(OPERATORS[term.operator].responses[side])
-            dyadic = [Constant(term.recall.own[side])] if term.recall else term.columns.dyadic
+            dyadic = term.columns.dyadic
+            if term.recall:
+                dyadic = [Constant(term.recall.own[side])]
             columns.append(replace(dependent_part(term.columns, counts), dyadic=dyadic * counts))
         model, signs = Model(stage.step, columns, stage.space), responses(stage.terms, side)
         coef = np.where(model.decays, coef, coef * signs)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.arrays import Codes, Floats
 from tiekit.data import Network, Panel
 from tiekit.data.panel_imputation import imputed
@@ -34,6 +35,7 @@ _TIES_PER_BATCH = 2**19
 _LONGEST_STRETCH = 64
 
 
+@screened
 def simulate_dynamic(
     start: Network | Panel,
     formula: Formula | str,

@@ -1,4 +1,4 @@
-"""Effects and probabilities of a temporal fit, each on its own risk set."""
+"""The effects of a temporal fit, each on its own risk set."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -7,17 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tiekit.arrays import Flags, Floats, Pairs
+from tiekit.arrays import Floats
 from tiekit.assess import effects as static
-from tiekit.assess import predict
 from tiekit.assess.conditionals import Dyads, Population
 from tiekit.assess.effects import Effects
-from tiekit.data.pairs import among, keys_of
 from tiekit.data.panel_transitions import Transition
 from tiekit.errors import InputError
 from tiekit.estimate.result import Estimate
 from tiekit.model.model import Model
-from tiekit.running import Runner, child_seed
+from tiekit.running import Runner
 from tiekit.temporal.blocks import FORMATION, PERSISTENCE, responses, risk_set
 from tiekit.temporal.plan import Stage
 
@@ -135,7 +133,7 @@ def effects(
         both = (operators[rows.index] == "Change").to_numpy()
         labels = np.where(both, rows.index.astype(str) + f" ({outcome})", rows.index)
         parts.append(rows.assign(outcome=outcome).set_axis(pd.Index(labels, name="term")))
-    table = pd.concat(parts)
+    table = pd.concat(parts).astype({"estimand": str, "outcome": str})
     if stages[0].terms[0].operator != "Cross" or operators.nunique() > 1:
         table["estimand"] = "on " + table["outcome"] + ", " + table["estimand"]
     if table.columns[0] == "effect":
@@ -184,39 +182,3 @@ def contrast(
     found = _on_risk_set(static.contrast, *arguments, first=first, second=second, level=level)
     found.notes.append(f"These are probabilities of a tie now, among {_AT_RISK[side]} dyads.")
     return found
-
-
-def sides(step: Transition, blocks: Sequence[Model], pairs: Pairs) -> list[Flags]:
-    """Which of the pairs each block decides."""
-    was_tied = among(keys_of(pairs, step.directed), keys_of(step.before))
-    return [np.ones(len(pairs), bool)] if len(blocks) == 1 else [~was_tied, was_tied]
-
-
-def predictions(
-    step: Transition,
-    blocks: Sequence[Model],
-    coef: Floats,
-    pairs: Any,
-    nodes: Any,
-    seed: int,
-    runner: Runner,
-    **options: Any,
-) -> tuple[pd.DataFrame, list[str]]:
-    chosen, notes = predict.chosen_pairs(step, pairs, nodes)
-    parts = []
-    for index, (block, own) in enumerate(zip(blocks, sides(step, blocks, chosen), strict=True)):
-        asked = step.pair_table(chosen[own])
-        found = predict.predict(block, coef, asked, child_seed(seed, index), runner, **options)
-        parts.append(pd.DataFrame(found).set_axis(np.flatnonzero(own)))
-        notes += found.notes
-    table, keys = pd.concat(parts).sort_index(), keys_of(chosen, step.directed)
-    unknown = among(keys, keys_of(step.unknown))
-    table.loc[among(keys, keys_of(step.missing)), "tie"] = np.nan
-    table.loc[unknown, "probability"] = np.nan
-    before = np.where(unknown | (not step.past), np.nan, among(keys, keys_of(step.before)))
-    table.insert(2, "wave", pd.Series([step.label]).repeat(len(table)).to_numpy())
-    table.insert(3, "before", before)
-    unexplained = ["A dyad whose earlier state is unknown has no probability."] * bool(
-        unknown.any()
-    )
-    return table, notes + unexplained

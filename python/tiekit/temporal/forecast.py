@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.arrays import Codes, Floats, Pairs
 from tiekit.data import Network, Panel
 from tiekit.data.pairs import among, frozen, keys_of, unpack
@@ -68,6 +69,7 @@ def ties_at(spells: Codes, step: int) -> Pairs:
     return unpack(np.sort(keys_of(lasting)))
 
 
+@screened
 class Forecast(Sequence[Network]):
     """Simulated histories. `forecast[k]` is the last network of draw k.
 
@@ -80,12 +82,8 @@ class Forecast(Sequence[Network]):
     def __init__(
         self, start: Network, times: Floats, statistics: pd.DataFrame, histories: list[History]
     ) -> None:
-        self.start, self.times, self.statistics, self._histories = (
-            start,
-            times,
-            statistics,
-            histories,
-        )
+        self.start, self.times, self.statistics = start, times, statistics
+        self._histories = histories
 
     def __len__(self) -> int:
         return len(self.statistics) // (len(self.times) - 1)

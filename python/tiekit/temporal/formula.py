@@ -14,7 +14,7 @@ from tiekit.terms.kernels import Columns
 from tiekit.terms.levels import Levels, choose
 from tiekit.terms.temporal import RECALLS, Recall
 
-OPERATORS = ("Form", "Persist", "Diss", "Cross", "Change")
+_OPERATORS = ("Form", "Persist", "Diss", "Cross", "Change")
 _BY_GROUP = ("nodematch", "nodemix", "nodefactor", "nodeifactor", "nodeofactor")
 _MOST_LAG = 10_000
 
@@ -63,13 +63,13 @@ def _recall(call: Call) -> Recall | None:
 
 
 def _group(call: Call) -> _Group:
-    if _name(call) in OPERATORS:
+    if _name(call) in _OPERATORS:
         calls = call.arguments["formula"].calls
         if not calls:
             raise InputError(f"{_name(call)} has no terms. Write {_name(call)}(~edges), say.")
         return _Group(_name(call), calls)
     inner: list[Call] = list(call.arguments["term"].calls) if _name(call) == "offset" else []
-    if len(inner) == 1 and _name(inner[0]) in OPERATORS:
+    if len(inner) == 1 and _name(inner[0]) in _OPERATORS:
         return replace(_group(inner[0]), given=call.arguments.get("which", True))
     return _Group(None, (call,))
 
@@ -127,7 +127,7 @@ class TemporalFormula:
     def terms(self, step: Transition, kept: dict[Call, Columns] | None = None) -> list[Term]:
         """`kept` remembers static terms between steps that share their nodes and covariates."""
         kept = {} if kept is None else kept
-        terms, clocks = [], dict.fromkeys([None, *OPERATORS], 0)
+        terms, clocks = [], dict.fromkeys([None, *_OPERATORS], 0)
         for group in self._groups:
             found = []
             for call in group.calls:

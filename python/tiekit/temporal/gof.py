@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from tiekit.model.limits import limited
 from tiekit.model.model import Model
 from tiekit.model.space import Space
 from tiekit.running import Runner, child_seed
-from tiekit.temporal import scores
+from tiekit.temporal import plots, scores
 from tiekit.temporal.features import TemporalCatalogue
 from tiekit.temporal.plan import Plan, Stage
 from tiekit.temporal.stepping import Stepper, one_step, outcomes
@@ -66,8 +66,10 @@ class TemporalComparison(Comparison):
 
     def plot(self, statistic: str | None = None, ax: "Axes | Sequence[Axes] | None" = None) -> Any:
         """As for a static fit; `statistic` may also be "calibration" or "precision_recall"."""
-        if statistic in ("calibration", "precision_recall"):
-            return getattr(scores, f"plot_{statistic}")(ax, getattr(self, statistic))
+        if statistic == "calibration":
+            return plots.plot_calibration(cast("Axes | None", ax), self.calibration)
+        if statistic == "precision_recall":
+            return plots.plot_precision_recall(cast("Axes | None", ax), self.precision_recall)
         return super().plot(statistic, ax)
 
 

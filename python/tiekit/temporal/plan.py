@@ -1,18 +1,15 @@
-"""Which transitions a model explains and from what, and those choices in words."""
+"""Which transitions a model explains and from what."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from tiekit import checks
 from tiekit.data import Panel
 from tiekit.data.ids import shown
-from tiekit.data.pairs import both, without
-from tiekit.data.panel_audit import EQUAL_INTERVALS
 from tiekit.data.panel_imputation import RULES, imputed
 from tiekit.data.panel_transitions import Pool, Transition, transitions
 from tiekit.errors import InputError, listing
@@ -20,10 +17,8 @@ from tiekit.formula.calls import Call
 from tiekit.model.constraints import Constraints, as_constraints
 from tiekit.model.model import Model, require_binary
 from tiekit.model.space import Space
-from tiekit.running import Runner
 from tiekit.temporal.blocks import blocks_of
 from tiekit.temporal.formula import TemporalFormula, Term, term_names
-from tiekit.temporal.statistics import statistics_of
 from tiekit.terms import Formula
 from tiekit.terms.kernels import Columns
 
@@ -167,70 +162,6 @@ class Plan:
     def blocks(self) -> list[Model]:
         return [block for stage in self.stages for block in stage.blocks]
 
-    def facts(self) -> dict[str, str]:
-        """Every choice behind the fit."""
-        count = len(self.places)
-        waves = f"wave{'s' * (count > 1)} {listing(self.labels, 24)}"
-        sizes = sorted({step.n for step in self.steps})
-        nodes = f"{sizes[0]:,}" + f" to {sizes[-1]:,}" * (len(sizes) > 1)
-        if self.is_cross_sectional:
-            return {
-                "Outcomes": f"{waves}, as cross-sections; 0 transitions",
-                "Risk set": f"each wave's own {nodes} nodes",
-                "Covariates": "each wave's own, since the first has no previous one",
-                "Missing ties": " ".join(self._unobserved()),
-            }
-        ends = (
-            "in the outcome and every lagged wave" if self.formula.all_lags[1:] else "at both ends"
-        )
-        source = "the previous" if self.covariates == "previous" else "the current (outcome)"
-        gaps = np.diff(self.panel.clock)[np.array(self.places) - 1]
-        uneven = f", pooled although their intervals run from {gaps.min():g} to {gaps.max():g}"
-        return {
-            "Outcomes": f"{waves}; {count:,} transition{'s' * (count > 1)}"
-            + uneven * bool(gaps.max() > EQUAL_INTERVALS * gaps.min()),
-            "Risk set": f"the {nodes} nodes present {ends} of a transition",
-            "Covariates": f"from {source} wave",
-            "Missing ties": " ".join(self._unobserved()),
-        }
-
-    def _unobserved(self) -> list[str]:
-        def count(panel: Panel) -> int:
-            return sum(len(net.missing) for net in panel)
-
-        if not count(self.panel):
-            return ["none"]
-        said = [
-            f"Imputed {where}: {count(before) - count(after):,} missing ties, as "
-            f"{', else '.join(RULES[rule] for rule in rules)} ({', '.join(rules)})."
-            for where, rules, before, after in (
-                ("as outcomes and as lags", self.impute, self.panel, self.outcomes),
-                ("as lags only", self.impute_lags, self.outcomes, self.history),
-            )
-            if rules
-        ]
-        if not count(self.outcomes):
-            return said
-        steps = self.steps
-        twice = sum(len(both(step.missing, step.unknown)) for step in steps)
-        said.append(
-            f"{sum(len(without(s.missing, s.unknown)) for s in steps):,} outcomes are "
-            f"integrated over, and {sum(len(s.unknown) for s in steps):,} dyads whose own lagged "
-            "state is unknown are conditioned on: they are not outcomes, and other dyads' "
-            "statistics see them as unchanged"
-            + f" (as untied, for the {twice:,} that are missing again)" * bool(twice)
-            + "."
-        )
-        uses = {"lagtwopath": "lagged two-paths", "delrecip": "delayed reciprocity"}
-        for term, what in uses.items():
-            lags = self.formula.lags.get(term, ())
-            if unknown := sum(len(step.past[lag].wave.missing) for step in steps for lag in lags):
-                said.append(
-                    f"In {what}, only observed ties count: {unknown:,} unknown earlier ties enter "
-                    "as absent. impute_lags= fills them in."
-                )
-        return said
-
 
 def _outcome_places(panel: Panel, formula: TemporalFormula, waves: Any) -> tuple[int, ...]:
     first = formula.all_lags[-1]
@@ -257,23 +188,3 @@ def require_same_names(names: list[str], stage: Stage) -> None:
             f"For wave {stage.step.label} the formula gives other statistics than for the rest: "
             f"{listing(different)}. Name the levels to use, as in levels=c('a', 'b')."
         )
-
-
-def transition_statistics(
-    panel: Panel,
-    formula: Formula | str,
-    *,
-    waves: Any = None,
-    covariates: str = "previous",
-    impute: Rules = None,
-    impute_lags: Rules = None,
-    progress: bool | None = None,
-) -> pd.DataFrame:
-    """The formula's statistics, with a row for each outcome wave. The options are `tk.tergm`'s.
-
-    Unobserved outcomes count as absent ties.
-    """
-    plan = Plan.of(panel, formula, None, waves, covariates, impute, impute_lags)
-    with Runner(1, progress) as runner:
-        rows = [statistics_of(s.step, s.terms, [s.step.ties], runner) for s in plan.stages]
-    return pd.concat(rows).fillna(0.0).set_axis(plan.labels)

@@ -1,25 +1,19 @@
 """How well transition probabilities predict the ties that follow."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from tiekit import plotting
 from tiekit.arrays import Floats, Pairs
 from tiekit.assess.predict import chosen_pairs, mean_probability
 from tiekit.data.pairs import among, both, distinct, either, keys_of, pack, unpack, without
 from tiekit.data.panel_transitions import Past, Transition
 from tiekit.model.space import Space
 from tiekit.running import Runner
-from tiekit.temporal.blocks import FORMATION
-from tiekit.temporal.effects import sides
+from tiekit.temporal.blocks import FORMATION, sides
 from tiekit.temporal.plan import Stage
 from tiekit.temporal.stepping import obeying
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_DYADS = 100_000
 _PER_STRATUM = 30_000
@@ -137,33 +131,3 @@ def _calibration(p: Floats, happened: Floats, weight: Floats) -> pd.DataFrame:
     sums = pd.DataFrame({"dyads": weight, "predicted": weight * p, "observed": weight * happened})
     sums = sums.groupby(edges[np.minimum(edges.searchsorted(p), len(edges) - 1)]).sum()
     return sums.assign(**{name: sums[name] / sums["dyads"] for name in ("predicted", "observed")})
-
-
-def plot_calibration(ax: "Axes | None", table: pd.DataFrame) -> "Axes":
-    ax = plotting.axes(ax, (4.8, 4.2))
-    ax.axline((0, 0), slope=1, color=plotting.GREY, linewidth=1, label="Perfect calibration")
-    events = table.drop(index="ties", level="event").groupby(level="event", sort=False)
-    for index, (event, rows) in enumerate(events):
-        margin = 2 * np.sqrt(rows["predicted"] * (1 - rows["predicted"]) / rows["dyads"])
-        style: dict[str, Any] = plotting.series_style(index) | {
-            "linestyle": "none",
-            "label": str(event).capitalize(),
-        }
-        ax.errorbar(rows["predicted"], rows["observed"], margin, **style)
-    ax.set(xlabel="Predicted probability", ylabel="Observed share", ylim=(-0.03, 1.03))
-    ax.legend(frameon=False, fontsize="small")
-    return ax
-
-
-def plot_precision_recall(ax: "Axes | None", table: pd.DataFrame) -> "Axes":
-    ax = plotting.axes(ax, (4.8, 4.2))
-    for index, forecast in enumerate(FORECASTS[:2]):
-        curve = table.xs("ties").xs(forecast)
-        recall, precision = np.append(0, curve["recall"]), curve["precision"].to_numpy()
-        colour = plotting.series_style(index)["color"]
-        ax.step(
-            recall, np.append(precision[0], precision), color=colour, label=forecast.capitalize()
-        )
-    ax.set(xlabel="Recall of ties", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.03))
-    ax.legend(frameon=False, fontsize="small")
-    return ax

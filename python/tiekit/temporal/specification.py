@@ -9,6 +9,7 @@ from tiekit.data import Network, Panel, storage
 from tiekit.model.model import Model
 from tiekit.model.references import as_reference
 from tiekit.specification import Specification
+from tiekit.temporal import wording
 from tiekit.temporal.plan import Plan
 
 Tables = dict[str, pd.DataFrame]
@@ -34,7 +35,7 @@ class TemporalSpecification(Specification):
     def facts(self) -> dict[str, str]:
         facts = {name: text for name, text in super().facts().items() if name != "Network"}
         panel = repr(self.plan.panel).strip("<>").removeprefix("Panel: ")
-        return facts | {"Panel": panel} | self.plan.facts()
+        return facts | {"Panel": panel} | wording.facts(self.plan)
 
     def stored(self) -> tuple[dict[str, Any], Tables]:
         """The last wave is stored as a static model's network is."""

@@ -1,16 +1,21 @@
 """The statistics of transitions, each term on the network that its operator sees."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
+from tiekit.arguments import screened
 from tiekit.arrays import Pairs
+from tiekit.data import Panel
 from tiekit.data.pairs import both, either, without
 from tiekit.data.panel_transitions import Transition
 from tiekit.model.model import Model
 from tiekit.running import Runner
 from tiekit.temporal.blocks import OPERATORS
 from tiekit.temporal.formula import Term
+from tiekit.temporal.plan import Plan, Rules
+from tiekit.terms import Formula
 
 
 def _seen(view: str | None, ties: Pairs, before: Pairs) -> Pairs:
@@ -29,3 +34,24 @@ def statistics_of(
         tally = model.measure([_seen(view, ties, step.before) for ties in graphs], runner)
         parts.append(model.statistics(tally) if sign > 0 else 0.0 - model.statistics(tally))
     return parts[0] if len(parts) == 1 else pd.concat(parts, axis=1)
+
+
+@screened
+def transition_statistics(
+    panel: Panel,
+    formula: Formula | str,
+    *,
+    waves: Any = None,
+    covariates: str = "previous",
+    impute: Rules = None,
+    impute_lags: Rules = None,
+    progress: bool | None = None,
+) -> pd.DataFrame:
+    """The formula's statistics, with a row for each outcome wave. The options are `tk.tergm`'s.
+
+    Unobserved outcomes count as absent ties.
+    """
+    plan = Plan.of(panel, formula, None, waves, covariates, impute, impute_lags)
+    with Runner(1, progress) as runner:
+        rows = [statistics_of(s.step, s.terms, [s.step.ties], runner) for s in plan.stages]
+    return pd.concat(rows).fillna(0.0).set_axis(plan.labels)

@@ -1,0 +1,45 @@
+"""The probabilities of the ties of one outcome wave."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tiekit.arrays import Floats
+from tiekit.assess import predict
+from tiekit.data.pairs import among, keys_of
+from tiekit.data.panel_transitions import Transition
+from tiekit.model.model import Model
+from tiekit.running import Runner, child_seed
+from tiekit.temporal.blocks import sides
+
+
+def predictions(
+    step: Transition,
+    blocks: Sequence[Model],
+    coef: Floats,
+    pairs: Any,
+    nodes: Any,
+    seed: int,
+    runner: Runner,
+    **options: Any,
+) -> tuple[pd.DataFrame, list[str]]:
+    chosen, notes = predict.chosen_pairs(step, pairs, nodes)
+    parts = []
+    for index, (block, own) in enumerate(zip(blocks, sides(step, blocks, chosen), strict=True)):
+        asked = step.pair_table(chosen[own])
+        found = predict.predict(block, coef, asked, child_seed(seed, index), runner, **options)
+        parts.append(pd.DataFrame(found).set_axis(np.flatnonzero(own)))
+        notes += found.notes
+    table, keys = pd.concat(parts).sort_index(), keys_of(chosen, step.directed)
+    unknown = among(keys, keys_of(step.unknown))
+    table.loc[among(keys, keys_of(step.missing)), "tie"] = np.nan
+    table.loc[unknown, "probability"] = np.nan
+    before = np.where(unknown | (not step.past), np.nan, among(keys, keys_of(step.before)))
+    table.insert(2, "wave", pd.Series([step.label]).repeat(len(table)).to_numpy())
+    table.insert(3, "before", before)
+    unexplained = ["A dyad whose earlier state is unknown has no probability."] * bool(
+        unknown.any()
+    )
+    return table, notes + unexplained

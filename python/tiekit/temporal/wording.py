@@ -1,0 +1,74 @@
+"""The choices behind a temporal fit, as its summary states them."""
+
+import numpy as np
+
+from tiekit.data import Panel
+from tiekit.data.pairs import both, without
+from tiekit.data.panel_audit import EQUAL_INTERVALS
+from tiekit.data.panel_imputation import RULES
+from tiekit.errors import listing
+from tiekit.temporal.plan import Plan
+
+
+def facts(plan: Plan) -> dict[str, str]:
+    """Every choice behind the fit."""
+    count = len(plan.places)
+    waves = f"wave{'s' * (count > 1)} {listing(plan.labels, 24)}"
+    sizes = sorted({step.n for step in plan.steps})
+    nodes = f"{sizes[0]:,}" + f" to {sizes[-1]:,}" * (len(sizes) > 1)
+    if plan.is_cross_sectional:
+        return {
+            "Outcomes": f"{waves}, as cross-sections; 0 transitions",
+            "Risk set": f"each wave's own {nodes} nodes",
+            "Covariates": "each wave's own, since the first has no previous one",
+            "Missing ties": " ".join(_unobserved(plan)),
+        }
+    ends = "in the outcome and every lagged wave" if plan.formula.all_lags[1:] else "at both ends"
+    source = "the previous" if plan.covariates == "previous" else "the current (outcome)"
+    gaps = np.diff(plan.panel.clock)[np.array(plan.places) - 1]
+    uneven = f", pooled although their intervals run from {gaps.min():g} to {gaps.max():g}"
+    return {
+        "Outcomes": f"{waves}; {count:,} transition{'s' * (count > 1)}"
+        + uneven * bool(gaps.max() > EQUAL_INTERVALS * gaps.min()),
+        "Risk set": f"the {nodes} nodes present {ends} of a transition",
+        "Covariates": f"from {source} wave",
+        "Missing ties": " ".join(_unobserved(plan)),
+    }
+
+
+def _unobserved(plan: Plan) -> list[str]:
+    def count(panel: Panel) -> int:
+        return sum(len(net.missing) for net in panel)
+
+    if not count(plan.panel):
+        return ["none"]
+    said = [
+        f"Imputed {where}: {count(before) - count(after):,} missing ties, as "
+        f"{', else '.join(RULES[rule] for rule in rules)} ({', '.join(rules)})."
+        for where, rules, before, after in (
+            ("as outcomes and as lags", plan.impute, plan.panel, plan.outcomes),
+            ("as lags only", plan.impute_lags, plan.outcomes, plan.history),
+        )
+        if rules
+    ]
+    if not count(plan.outcomes):
+        return said
+    steps = plan.steps
+    twice = sum(len(both(step.missing, step.unknown)) for step in steps)
+    said.append(
+        f"{sum(len(without(s.missing, s.unknown)) for s in steps):,} outcomes are "
+        f"integrated over, and {sum(len(s.unknown) for s in steps):,} dyads whose own lagged "
+        "state is unknown are conditioned on: they are not outcomes, and other dyads' "
+        "statistics see them as unchanged"
+        + f" (as untied, for the {twice:,} that are missing again)" * bool(twice)
+        + "."
+    )
+    uses = {"lagtwopath": "lagged two-paths", "delrecip": "delayed reciprocity"}
+    for term, what in uses.items():
+        lags = plan.formula.lags.get(term, ())
+        if unknown := sum(len(step.past[lag].wave.missing) for step in steps for lag in lags):
+            said.append(
+                f"In {what}, only observed ties count: {unknown:,} unknown earlier ties enter "
+                "as absent. impute_lags= fills them in."
+            )
+    return said
