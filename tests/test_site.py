@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 import tiekit as tk
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
