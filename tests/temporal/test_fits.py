@@ -339,6 +339,21 @@ def test_an_empty_cell_is_held_in_a_model_that_does_not_separate():
     np.testing.assert_allclose(coupled.params.iloc[:3], separable.params)
 
 
+@pytest.mark.parametrize("directed", [False, True])
+def test_an_empty_cell_is_infinite_in_a_large_coupled_model(directed):
+    """Of the ties among the ten nodes of group 1, two of three last and none forms."""
+    n = 5000
+    nodes = pd.DataFrame({"id": range(n), "g": (np.arange(n) < 10).astype(int)})
+    before = [(0, 1), (2, 3), (4, 5), (20, 21), (22, 23)]
+    now = [(0, 1), (2, 3), (20, 21), (30, 31), (32, 33), (0, 40)]
+    panel = tk.Panel([tk.Network(ties, nodes, directed) for ties in (before, now)])
+    formula = "Form(~edges + nodematch('g', diff=TRUE, levels=2)) + Persist(~edges)"
+    with pytest.warns(tk.TiekitWarning, match="at the least"):
+        fit = tk.tergm(panel, f"{formula} + offset(triangle)", offset_coef=[0])
+    at_risk = (n * (n - 1) - 90) / (2 - directed) - 2
+    np.testing.assert_allclose(fit.params[:3], [logit(3 / at_risk), -math.inf, logit(3 / 5)])
+
+
 def test_a_decay_is_estimated_within_an_operator():
     formula = "Form(~edges + gwdegree(0.5)) + Diss(~edges)"
     start = tk.simulate(tk.Network([], 250), "edges", [-4.7], 1, seed=1)[0]

@@ -1,12 +1,12 @@
 """Infinite coefficients, which hold a statistic at its bound and so shrink the sample space."""
 
 from dataclasses import replace
-from functools import singledispatch
+from functools import reduce, singledispatch
 
 import numpy as np
 
 from tiekit.arrays import Flags, Floats
-from tiekit.data.pairs import either, without
+from tiekit.data.pairs import NO_PAIRS, either, without
 from tiekit.errors import InputError, listing
 from tiekit.model.completion import (
     open_dyads,
@@ -32,8 +32,7 @@ from tiekit.terms.kernels import (
     Triads,
     units_of,
 )
-
-_MOST_NODES_LISTED = 3_000
+from tiekit.terms.marks import marked_dyads
 
 
 def only_columns(kernel: Dyadic, kept: Flags) -> list[Dyadic]:
@@ -164,13 +163,12 @@ def _without_cancelled(
 ) -> list[Dyadic]:
     """The dyads that a term touches, where listed values undo those of its other kernels."""
     net = model.net
-    if net.n > _MOST_NODES_LISTED:
+    own = reduce(either, (k.pairs for k in kernels if isinstance(k, Listed)), NO_PAIRS)
+    cancelled = own[~Model(net, [term]).change_statistics(own)[:, signs != 0].any(axis=1)]
+    if not len(cancelled):
         return kernels
-    cells = ~np.eye(net.n, dtype=bool)
-    pairs = np.argwhere(cells if net.directed else np.triu(cells)).astype(np.uint32)
-    pairs = pairs[Space(net.directed, kernels).frozen(pairs)]
-    changes = Model(net, [term]).change_statistics(pairs)
-    return [listed(pairs[changes[:, signs != 0].any(axis=1)])]
+    touched = reduce(either, (marked_dyads(kernel, net.n, net.directed) for kernel in kernels))
+    return [listed(without(touched, cancelled))]
 
 
 def _check_dyadic(model: Model, term: Columns, place: slice, signs: Floats, held: Space) -> None:
