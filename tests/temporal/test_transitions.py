@@ -119,6 +119,18 @@ def test_later_steps_follow_from_the_simulated_ones(parts, coef, draws):
     assert_follows(law, graphs.indices([net.ties for net in runs]))
 
 
+def test_persistence_mixes_after_a_start_without_ties():
+    """The first step has no tie to dissolve, so its chain says nothing of the second's."""
+    parts, coef = [("Form", "edges"), ("Persist", "edges + kstar(2)")], [40, -3.0, 0.4]
+    (empty,) = random_waves(5, False, 1, seed=0, density=0)
+    (full,) = random_waves(5, False, 1, seed=0, density=1)
+    outcomes = Outcomes(full, parts)
+    runs = tk.simulate_dynamic(empty.network(), outcomes.formula, coef, 2, 300, seed=1)
+    law, ties = outcomes.law(coef), outcomes.statistics[:, 1]
+    error = np.sqrt(law @ (ties - law @ ties) ** 2 / 300)
+    assert abs(np.mean([len(net.ties) for net in runs]) - law @ ties) < 3.5 * error
+
+
 def test_undirected_steps_follow_the_earlier_two_paths():
     parts, coef = [("Form", "edges + lagtwopath"), ("Persist", "lagtwopath")], [-1.5, 1.2, -0.7]
     (start,) = random_waves(4, False, 1, seed=2)

@@ -173,15 +173,7 @@ class Process:
                 counts += run.history.counts
                 monitored += run.monitored
                 kept += [run.history] * keep
-        index = pd.MultiIndex.from_product(
-            [range(draws), range(1, steps + 1)], names=["draw", "step"]
-        )
-        table = pd.DataFrame(np.vstack(counts), index, COUNTS).astype(
-            dict.fromkeys(COUNTS[:-1], int)
-        )
-        if monitored:
-            extra = pd.concat(monitored).fillna(0.0).set_axis(index)
-            table = table.join(extra.drop(columns=COUNTS, errors="ignore"))
+        table = _table(np.vstack(counts), monitored, draws, steps)
         return Forecast(start, self._time + self._gap * np.arange(steps + 1), table, kept)
 
     def _record(self, run: _Run, number: int, length: int, ended: Codes, live: Codes) -> None:
@@ -195,6 +187,17 @@ class Process:
                 terms = self._monitor.terms(seen, self._kept)
                 run.monitored.append(statistics_of(seen, terms, [ties], Runner(1)))
             run.waves = [*run.waves[1:], start._replace(ties=ties)]
+
+
+def _table(counts: Floats, monitored: list[pd.DataFrame], draws: int, steps: int) -> pd.DataFrame:
+    levels = [np.arange(draws), np.arange(1, steps + 1)]
+    index = pd.MultiIndex(levels, np.divmod(np.arange(len(counts)), steps), names=["draw", "step"])
+    columns = [*counts[:, :-1].T.astype(int), counts[:, -1]]
+    table = pd.DataFrame(dict(zip(COUNTS, columns, strict=True)), index)
+    if not monitored:
+        return table
+    extra = pd.concat(monitored).fillna(0.0).set_axis(index)
+    return table.join(extra.drop(columns=COUNTS, errors="ignore"))
 
 
 def _stretches(steps: int, longest: int) -> Iterator[tuple[int, int]]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.arrays import Floats, Pairs
 from tiekit.assess.comparison import Batches, Comparison, measure
 from tiekit.assess.features import Statistics
@@ -38,6 +39,7 @@ KINDS = ("one-step", "recursive")
 _DRAWS_FOR_PROBABILITIES = 40
 
 
+@screened
 class TemporalComparison(Comparison):
     """A Comparison of transitions, with the accuracy of their probabilities.
 

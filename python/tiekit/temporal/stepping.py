@@ -25,8 +25,8 @@ from tiekit.temporal.plan import Stage
 # distance from equilibrium. The first gives the proposals something to be tuned on.
 _SPANS = (0.5, 1.5)
 _FEW_TIES = 64
-# Networks whose statistics differ by less than this share are taken to mix alike.
-_ALIKE = 0.2
+# A chain that had nothing to toggle says nothing of the next step's, which may have a few ties.
+_LEAST_INTERVAL = 256
 
 
 def obeying(block: Model, coef: Floats) -> Model:
@@ -77,7 +77,7 @@ class Pace(NamedTuple):
     def measured(cls, chain: Chains, coef: Floats) -> "Pace":
         """From a chain, which is left at equilibrium."""
         try:
-            interval = settle(chain, coef).interval
+            interval = max(settle(chain, coef).interval, _LEAST_INTERVAL)
         except Outgrown as limit:
             raise outgrown(limit.args[0]) from None
         spans = [round(interval * share) for share in _SPANS]
@@ -92,6 +92,12 @@ class Pace(NamedTuple):
 def era(number: int) -> int:
     """Mixing is reviewed at steps 1, 4, 16, ..., since the network may have changed."""
     return (number.bit_length() - 1) // 2
+
+
+def _has_moved(now: Floats, then: Floats) -> bool:
+    """Whether any count differs by over a fifth, beyond the noise of a count of its size."""
+    smaller = np.minimum(np.abs(now), np.abs(then))
+    return bool((np.abs(now - then) > 0.2 * smaller + 4 * np.sqrt(smaller + 1)).any())
 
 
 class Stepper:
@@ -111,9 +117,10 @@ class Stepper:
             return Pace.fixed(self._proposals)
         key = (side, period, (len(block.net.ties) + _FEW_TIES).bit_length())
         if key not in self._paces:
-            now = np.append(block.scores(block.observed, self.coef), len(block.net.ties))
+            scores = block.scores(block.observed, self.coef)[0]
+            now = np.append(scores[block.dependent], len(block.net.ties))
             then, pace = self._measured.get(side, (now, None))
-            if pace is None or not np.allclose(now, then, rtol=_ALIKE, atol=0):
+            if pace is None or _has_moved(now, then):
                 chain = Chains.start(block, child_seed(seed, 0), self._runner)
                 pace = Pace.measured(chain, self.coef)
                 self._measured[side] = now, pace
