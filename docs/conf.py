@@ -17,8 +17,9 @@ html_show_copyright = False
 html_copy_source = False
 
 myst_heading_anchors = 3
-smartquotes = False
+smartquotes_action = "D"  # dashes only, since docstrings quote strings to be typed
 default_role = "code"  # docstrings mark code with single backticks
+napoleon_numpy_docstring = False
 napoleon_use_ivar = True
 toc_object_entries_show_parents = "hide"
 
@@ -32,6 +33,16 @@ autodoc_default_options = {
     # What the package's own modules ask of one another.
     "exclude-members": (
         "align_covariate,align_pairs,among,between,clock,columns,convert,define,definitions,"
-        "difference,example,mixture,noun,of,places,restored,shown,space,stored"
+        "difference,estimate,example,mixture,noun,of,places,restored,shown,space,specification,stored"
     ),
 }
+
+
+def _give_no_type(app, what, name, member, options, lines):
+    """Napoleon takes a property's words before the first colon for its type."""
+    if what in ("property", "attribute", "data") and lines:
+        lines[0] = f": {lines[0]}"
+
+
+def setup(app):
+    app.connect("autodoc-process-docstring", _give_no_type, priority=400)
