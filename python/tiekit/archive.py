@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from tiekit._core import __version__
+from tiekit.data.readers.parquet import parquet_table
 from tiekit.errors import InputError
 from tiekit.files import PathLike, as_path, atomic_file
 from tiekit.memory import require_memory
@@ -46,7 +47,8 @@ def read(path: PathLike) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
                 )
             names = [name for name in sizes if name.endswith(".parquet")]
             return header, {
-                name.removesuffix(".parquet"): _table(archive.read(name)) for name in names
+                name.removesuffix(".parquet"): parquet_table(io.BytesIO(archive.read(name)))
+                for name in names
             }
     except InputError:
         raise
@@ -54,15 +56,6 @@ def read(path: PathLike) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
         raise InputError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
     except (zipfile.BadZipFile, pa.ArrowException, OSError, EOFError, *DAMAGE) as error:
         raise damaged(path, error) from error
-
-
-def _table(content: bytes) -> pd.DataFrame:
-    import pyarrow.parquet as pq
-
-    file = pq.ParquetFile(io.BytesIO(content))
-    cells = file.metadata.num_rows * file.metadata.num_columns
-    require_memory(16 * cells, "A table of this fit", "Use a larger machine.")
-    return file.read().to_pandas()
 
 
 # What a file's wrong contents can raise on the way to a fit.

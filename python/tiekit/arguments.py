@@ -45,7 +45,13 @@ def screened(public: Public) -> Public:
                 screen(name, value)
                 if kinds := declared.get(name):
                     _require_single(name, value, kinds)
-        return public(*plain, **named)
+        try:
+            return public(*plain, **named)
+        except MemoryError as error:  # others can take memory between an estimate and its use
+            raise InputError(
+                f"{public.__qualname__.removesuffix('.__init__')} ran out of memory. "
+                "Use less data, ask for less, or use a larger machine."
+            ) from error
 
     return call  # type: ignore[return-value]
 

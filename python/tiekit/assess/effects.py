@@ -165,7 +165,7 @@ def _odds_ratios(estimate: Estimate, covariance: Floats, level: float) -> Effect
         index=pd.Index([model.names[k] for k in chosen], name="term"),
     ).assign(
         baseline=sum(len(b.net.ties) for b in estimate.blocks)
-        / sum(b.net.dyad_count - len(b.net.missing) for b in estimate.blocks),
+        / (sum(b.net.dyad_count - len(b.net.missing) for b in estimate.blocks) or np.nan),
         estimand=words[chosen],
     )
     notes = [

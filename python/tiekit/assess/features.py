@@ -13,6 +13,7 @@ from tiekit import _core, checks
 from tiekit.arrays import Flags, Floats
 from tiekit.data import Network
 from tiekit.errors import InputError
+from tiekit.memory import require_memory
 from tiekit.model.model import Model, measuring
 from tiekit.model.tally import Tally, widened
 from tiekit.running import Runner
@@ -202,13 +203,15 @@ class Catalogue:
         def measure(block: Model, networks: list[Network], runner: Runner) -> pd.DataFrame:
             n, directed = block.net.n, block.net.directed
             count, sources = wanted(n), None
+            needed = 24 * max(len(net.ties) for net in networks) + 150 * n
+            require_memory(runner.threads * needed, "Measuring distances", "Use fewer threads.")
             if count < n:
                 sources = np.random.default_rng(self.seed).choice(n, count, replace=False).tolist()
             graphs = [network.ties for network in networks]
             found = _histograms(_core.distance_counts(n, directed, graphs, sources, runner))
             pairs = np.column_stack([found, count * (n - 1) - found.sum(axis=1)])
             levels = pd.Index([*range(1, found.shape[1] + 1), math.inf], dtype=object)
-            return pd.DataFrame(pairs * (n / count / (2 - directed)), columns=levels)
+            return pd.DataFrame(pairs * (n / max(count, 1) / (2 - directed)), columns=levels)
 
         note = (
             f"Distances are estimated from {wanted(self.net.n):,} sampled source nodes of "

@@ -11,7 +11,7 @@ from tiekit.assess.comparison import Comparison, Measured, measure
 from tiekit.assess.degeneracy import require_bounded
 from tiekit.assess.features import Catalogue, Feature, Statistics
 from tiekit.assess.intervals import checked_level
-from tiekit.assess.networks import completed, simulated
+from tiekit.assess.networks import completed, require_room_to_measure, simulated
 from tiekit.estimate.result import Estimate
 from tiekit.model.model import Model
 from tiekit.running import Runner, child_seed
@@ -51,6 +51,7 @@ def under_model(
 
     With `targets` there are no data: all that is observed is those statistics.
     """
+    require_room_to_measure(draws)
     networks = (
         (
             block,

@@ -4,12 +4,18 @@ from collections.abc import Iterator
 
 from tiekit.arrays import Floats
 from tiekit.data import Network
+from tiekit.memory import require_memory
 from tiekit.model.completion import unobserved_part
 from tiekit.model.model import Model
 from tiekit.running import Runner, child_seed
 from tiekit.sample.simulate import draw
 
 _TIES_PER_BATCH = 2**22
+_BYTES_PER_DRAW = 2000  # the levels of a few distributions, in the copies that a comparison makes
+
+
+def require_room_to_measure(draws: int) -> None:
+    require_memory(_BYTES_PER_DRAW * draws, f"Measuring {draws:,} draws", "Ask for fewer.")
 
 
 def simulated(

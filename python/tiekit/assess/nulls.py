@@ -7,7 +7,7 @@ from tiekit.arguments import screened
 from tiekit.assess.comparison import Comparison, measure
 from tiekit.assess.features import Catalogue, Statistics
 from tiekit.assess.intervals import checked_level, critical_value
-from tiekit.assess.networks import simulated
+from tiekit.assess.networks import require_room_to_measure, simulated
 from tiekit.data import Network
 from tiekit.estimate.problem import observed_part
 from tiekit.model.constraints import (
@@ -59,6 +59,7 @@ def null_test(
     require_binary(net)
     conserve, kept = _NULLS[checks.choice("null", null, _NULLS)]
     draws, level, root = checks.whole("draws", draws, 2), checked_level(level), root_seed(seed)
+    require_room_to_measure(draws)
     features = Catalogue(net, None, root, sources).features(statistic)
     space = (as_constraints(constraints) + conserve()).space(net.with_ties(net.ties))
     model = observed_part(Model(net, [], space))

@@ -8,7 +8,7 @@ from tiekit.arrays import Flags, Floats, Ints
 from tiekit.data.ids import is_text, shown
 from tiekit.data.layouts import Matrix, Rows
 from tiekit.data.nodes import NodeSet, refuse_blanks
-from tiekit.data.pairs import Keys, distinct, pack, run_starts, unpack
+from tiekit.data.pairs import Keys, distinct, order_of, pack, run_starts, unpack
 from tiekit.errors import InputError, warn
 
 _ROUNDING = 1e-12
@@ -57,7 +57,7 @@ def align_rows(
     keys = pack(tails, heads, directed)
     if values is None:
         return Cells(distinct(keys), None, loops)
-    order = np.argsort(keys)
+    order = order_of(keys)
     keys, values = keys[order], values[keep][order]
     starts = run_starts(keys)
     repeats = np.flatnonzero(~starts)
@@ -107,7 +107,7 @@ def align_matrix(
 
 
 def _in_order(keys: Keys, values: Floats) -> tuple[Keys, Floats]:
-    order = np.argsort(keys)
+    order = order_of(keys)
     return keys[order], values[order]
 
 

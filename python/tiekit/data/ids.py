@@ -12,6 +12,7 @@ import pandas as pd
 
 from tiekit.arrays import Ints
 from tiekit.errors import InputError, listing
+from tiekit.waiting import interruptibly
 
 _NUMBER = re.compile(r"\s*[+-]?\d{1,40}(\.\d{0,40})?([eE][+-]?\d{1,2})?\s*")
 _AMBIGUOUS = -2
@@ -84,11 +85,11 @@ def ids_in(*columns: pd.Index) -> pd.Index:
         found = [column.astype(object) for column in found]
     every = found[0].append(found[1:])
     if every.dtype == np.int64:
-        values = np.sort(every.to_numpy())
+        values = interruptibly(len(every), lambda: np.sort(every.to_numpy()))
         return pd.Index(values[np.append(True, values[1:] != values[:-1])], copy=False)
-    every = every.unique().dropna()
+    every = interruptibly(len(every), every.unique).dropna()
     if every.dtype != object:
-        return every.sort_values()
+        return interruptibly(len(every), every.sort_values)
     spelled = {_spelled_number(one) for one in every} - {None}
     return as_index(_sorted([one for one in every if not spelled or _number(one) not in spelled]))
 
@@ -103,7 +104,7 @@ class IdFinder:
         """The position of each id, or -1. A number finds the text that spells it, and back."""
         if isinstance(wanted, pd.CategoricalIndex):
             return np.append(self.find(as_index(wanted.categories)), -1)[wanted.codes]
-        found = self._find_exactly(wanted)
+        found = interruptibly(len(wanted), lambda: self._find_exactly(wanted))
         if not len(found) or found.min() >= 0:
             return found
         lost = np.flatnonzero(found < 0)

@@ -14,6 +14,7 @@ from tiekit.data import columns
 from tiekit.data.ids import IdFinder, as_index, is_text, shown
 from tiekit.data.nodes import NodeSet, as_frame, distinct_ids
 from tiekit.errors import InputError
+from tiekit.waiting import interruptibly
 
 _NO_IDS = pd.RangeIndex(0)
 
@@ -39,7 +40,7 @@ class Rows:
         """Hash many text ids once, so that later look-ups see only the distinct ones."""
         count = len(self.tails)
         if count > 1000 and self.tails.dtype == self.heads.dtype and is_text(self.tails):
-            codes, levels = self.tails.append(self.heads).factorize()
+            codes, levels = interruptibly(count, self.tails.append(self.heads).factorize)
             both = pd.CategoricalIndex(pd.Categorical.from_codes(codes, levels))
             self.tails, self.heads = both[:count], both[count:]
 

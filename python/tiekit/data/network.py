@@ -19,7 +19,16 @@ from tiekit.data.drawing import draw
 from tiekit.data.ids import as_index
 from tiekit.data.layouts import Matrix, Rows, layout_of
 from tiekit.data.nodes import NodeSet, detached, distinct_ids, split_nodes
-from tiekit.data.pairs import NO_PAIRS, among, distinct, frozen, keys_of, renumbered, unpack
+from tiekit.data.pairs import (
+    NO_PAIRS,
+    among,
+    distinct,
+    frozen,
+    keys_of,
+    order_of,
+    renumbered,
+    unpack,
+)
 from tiekit.data.sources import source_of
 from tiekit.data.ties import implied_nodes, marked, observed
 from tiekit.errors import InputError, listing
@@ -147,7 +156,7 @@ class Network:
                 raise InputError("Give each pair once, with one value.")
             if not np.isfinite(values).all():
                 raise InputError("Tie values must be finite.")
-            order = np.argsort(keys)
+            order = order_of(keys)
             order = order[values[order] != 0]
             keys, values = keys[order], frozen(values[order])
         result = self._replace(ties=unpack(keys), values=values, missing=NO_PAIRS)

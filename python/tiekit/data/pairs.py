@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tiekit.arrays import Flags, Floats, Ints, Pairs
+from tiekit.waiting import interruptibly
 
 Keys: TypeAlias = NDArray[np.uint64]
 Array = TypeVar("Array", bound=np.ndarray)
@@ -52,9 +53,13 @@ def run_starts(keys: Keys) -> Flags:
 
 def distinct(keys: Keys) -> Keys:
     """Sorted keys without repeats; several times faster than np.unique."""
-    keys = np.sort(keys)
-    starts = run_starts(keys)
-    return keys if starts.all() else keys[starts]
+    ordered = interruptibly(len(keys), lambda: np.sort(keys))
+    starts = run_starts(ordered)
+    return ordered if starts.all() else ordered[starts]
+
+
+def order_of(keys: Keys) -> Ints:
+    return interruptibly(len(keys), keys.argsort)
 
 
 def renumbered(
@@ -64,7 +69,7 @@ def renumbered(
     ends = moved[pairs]
     kept = np.flatnonzero((ends[:, 0] >= 0) & (ends[:, 1] >= 0))
     keys = pack(ends[kept, 0], ends[kept, 1], directed)
-    order = np.argsort(keys)
+    order = order_of(keys)
     return unpack(keys[order]), None if values is None else frozen(values[kept[order]])
 
 
@@ -72,7 +77,8 @@ def among(keys: Keys, sorted_keys: Keys) -> Flags:
     """Which keys are in the sorted set."""
     if not len(sorted_keys):
         return np.zeros(len(keys), bool)
-    return sorted_keys.take(sorted_keys.searchsorted(keys), mode="clip") == keys
+    places = interruptibly(len(keys), lambda: sorted_keys.searchsorted(keys))
+    return sorted_keys.take(places, mode="clip") == keys
 
 
 def both(one: Pairs, other: Pairs) -> Pairs:

@@ -11,6 +11,7 @@ from tiekit.data.readers.cells import typed_ids
 from tiekit.data.readers.grid import TEXT
 from tiekit.data.sources import Source, edge_rows
 from tiekit.errors import InputError
+from tiekit.memory import require_memory
 
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 _TYPES: dict[str, Any] = {
@@ -24,8 +25,13 @@ _TYPES: dict[str, Any] = {
 
 
 def read_graphml(path: Path) -> Source:
+    require_memory(20 * path.stat().st_size, "Reading it", "Export the ties as a table.")
+    parser = ElementTree.XMLParser()
     try:
-        root = ElementTree.parse(path).getroot()
+        with path.open("rb") as file:
+            while piece := file.read(2**20):  # in one piece, Ctrl-C would wait for the end
+                parser.feed(piece)
+        root = parser.close()
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f"It is not well-formed XML ({error}). Export it again.") from error
     graphs = root.findall(".//{*}graph")

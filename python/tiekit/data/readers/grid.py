@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,14 @@ import numpy as np
 import pandas as pd
 
 from tiekit.errors import InputError, suggestion
+from tiekit.memory import require_memory
+from tiekit.waiting import interruptibly
 
 TEXT = pd.StringDtype("pyarrow")
 _DELIMITERS = "\t;,| "  # in order of preference: a comma may be a decimal mark, a space anything
 _SAMPLE_ROWS = 60
+_BYTES_PER_BYTE = 12  # of memory, for each of a text file
+_BYTES_PER_CELL = 150  # for each of a sheet
 _LOOKALIKES = re.compile("[\u00a0\u2009\u202f\uff0d\uff0e\uff10-\uff19]")
 _RULE = r"-*|`{3}\w*"
 
@@ -31,11 +36,21 @@ class Grid:
     widths: dict[int, int]
 
 
-def text_grid(path: Path, encoding: str, delimiter: str | None) -> Grid:
+def _content(path: Path) -> bytearray:
+    """A compressed file does not say how large it is, so its size is judged as it unpacks."""
     import pyarrow as pa
 
+    content, size = bytearray(), path.stat().st_size
     with pa.input_stream(str(path), compression="detect") as stream:
-        content = stream.read()
+        while piece := stream.read(2**22):
+            content += piece
+            needed = _BYTES_PER_BYTE * max(size, len(content))
+            require_memory(needed, "Reading it", "Save it as Parquet, or use a larger machine.")
+    return content
+
+
+def text_grid(path: Path, encoding: str, delimiter: str | None) -> Grid:
+    content = _content(path)
     advice = (
         "Save it as UTF-8, or name its encoding, such as encoding='cp1252' for CSV from Excel "
         "on Windows or encoding='utf-16' for Excel's Unicode text."
@@ -106,7 +121,8 @@ def _split(text: str, delimiter: str) -> Grid:
 
     names = list(map(str, range(width)))
     content = text.encode() + b"\n"
-    table = pyarrow.csv.read_csv(
+    read_table = partial(
+        pyarrow.csv.read_csv,
         pa.BufferReader(content),
         pyarrow.csv.ReadOptions(
             use_threads=False, block_size=min(len(content) + 1, 2**30), column_names=names
@@ -119,6 +135,7 @@ def _split(text: str, delimiter: str) -> Grid:
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
+    table = interruptibly(len(content) // 10, read_table)
     cells = table.to_pandas(types_mapper=lambda _: TEXT).set_axis(range(width), axis=1)
     cells.index = pd.RangeIndex(1, len(cells) + len(uneven) + 1).drop(list(uneven))
     rows = {
@@ -151,32 +168,47 @@ def sheet_grids(path: Path, sheet: str | int | None) -> dict[str, Grid]:
             sheet = names[sheet]
         if sheet is not None and sheet not in names:
             raise InputError(f"There is no sheet {sheet!r}. {suggestion(sheet, names)}")
+        size = path.stat().st_size
+        require_memory(100 * size, "Reading it", "Save the sheet as CSV.")
+        load = partial(book.get_sheet_by_name, load_merged_cells=False)
         sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
+            name: interruptibly(size, partial(load, name))
             for name in names
             if sheet in (None, name)
         }
     except CalamineError as error:
-        raise InputError(f"It is not a readable workbook ({error}). Save it again.") from error
-    grids = {}
-    for name, rows in sheets.items():
-        texts = [list(map(_cell_text, row)) for row in rows]
-        cells = _trimmed(pd.DataFrame(texts, range(1, len(rows) + 1), dtype=TEXT))
-        if len(cells):
-            grids[name] = Grid(cells, None, {})
+        raise InputError(
+            f"It is not a readable workbook ({error}). Save it again, without any stray cells "
+            "far from the table."
+        ) from error
+    filled = {name: _sheet_cells(each) for name, each in sheets.items()}
+    grids = {name: Grid(cells, None, {}) for name, cells in filled.items() if len(cells)}
     if not grids:
         raise InputError("The workbook is empty.")
     return grids
 
 
-def _cell_text(cell: object) -> str:
+def _sheet_cells(sheet: Any) -> pd.DataFrame:
+    """One stray cell can make a sheet vast, so empty rows and columns go first."""
+    if sheet.start is None:
+        return pd.DataFrame()
+    remedy = "Remove any stray cells far from the table, or save the sheet as CSV."
+    require_memory(_BYTES_PER_CELL * sheet.height * sheet.width, "Its cells", remedy)
+    rows = {
+        number: list(map(_cell_text, row))
+        for number, row in enumerate(sheet.iter_rows(preserve_errors=True), 1)
+        if row.count("") < len(row)
+    }
+    texts = np.array(list(rows.values()), object).reshape(len(rows), sheet.width)
+    return _trimmed(pd.DataFrame(texts[:, (texts != "").any(axis=0)], list(rows), dtype=TEXT))
+
+
+def _cell_text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
         return str(int(cell))
     if isinstance(cell, float) and abs(cell) >= 1e15:  # spreadsheets keep only 15 digits
         return f"{cell:.16E}"
-    return _normalised(str(cell))
+    return _normalised(str(getattr(cell, "value", cell)))  # an error has one, such as #DIV/0!
 
 
 def _trimmed(cells: pd.DataFrame) -> pd.DataFrame:

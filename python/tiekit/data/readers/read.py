@@ -17,6 +17,7 @@ from tiekit.data.network import Network
 from tiekit.data.nodes import split_nodes
 from tiekit.data.readers.graphml import read_graphml
 from tiekit.data.readers.grid import Grid, sheet_grids, text_grid
+from tiekit.data.readers.parquet import parquet_table
 from tiekit.data.readers.rfiles import read_r
 from tiekit.data.readers.tables import Options, dyad_table, named_row, node_table
 from tiekit.data.sources import Source
@@ -159,7 +160,7 @@ def _load(
         if suffix in _WORKBOOKS:
             return sheet_grids(path, sheet)
         if suffix in (".parquet", ".pq"):
-            return pd.read_parquet(path)
+            return parquet_table(path)
         if suffix in (".graphml", ".xml"):
             return read_graphml(path)
         if suffix in (".rda", ".rdata", ".rds"):
