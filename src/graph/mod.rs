@@ -186,13 +186,29 @@ impl Graph {
             }
         }
         self.ties.swap_remove(tie as usize);
-        if let Some(&Tie { pair, places }) = self.ties.get(tie as usize) {
-            for end in 0..2 {
-                let row = self.row(pair[end], Side::BOTH[end]);
-                let link = Link { node: pair[1 - end], tie };
-                self.rows[row].links[places[end] as usize] = link;
-                self.note(row, link);
-            }
+        if (tie as usize) < self.ties.len() {
+            self.renumber(tie);
+        }
+    }
+
+    /// Lets a tie and the last one change places in the list.
+    #[inline(always)]
+    pub fn swap_with_last(&mut self, tie: TieId) {
+        let last = self.ties.len() - 1;
+        self.ties.swap(tie as usize, last);
+        self.renumber(tie);
+        self.renumber(last as TieId);
+    }
+
+    /// Tells its ends where a tie now stands in the list.
+    #[inline(always)]
+    fn renumber(&mut self, tie: TieId) {
+        let Tie { pair, places } = self.ties[tie as usize];
+        for end in 0..2 {
+            let row = self.row(pair[end], Side::BOTH[end]);
+            let link = Link { node: pair[1 - end], tie };
+            self.rows[row].links[places[end] as usize] = link;
+            self.note(row, link);
         }
     }
 

@@ -5,20 +5,18 @@ use std::sync::Arc;
 
 use super::Target;
 use super::guide::Guide;
+use super::luck::Luck;
 use super::menu::{Menu, Move};
 use super::picker::Picker;
 use crate::dyads::ceiling::Ceiling;
 use crate::error::{Result, require};
 use crate::graph::{Pair, Side};
 use crate::model::{Conserved, Model};
-use crate::random::{Draw, Rng};
+use crate::random::Rng;
 use crate::run::Control;
 use crate::stats::State;
 use crate::stats::dyadic::{Dyadic, DyadicSum, Entry};
 use crate::stats::probe::Probe;
-
-/// Rejecting now and then keeps a chain from cycling where every toggle would be accepted.
-const MOST_ACCEPTED: f64 = 0.998;
 
 #[derive(Clone)]
 pub struct Chain {
@@ -27,8 +25,13 @@ pub struct Chain {
     pub(super) probe: Probe,
     pub(super) picker: Picker,
     pub(super) menu: Menu,
-    bounded: bool,
+    pub(super) bounded: bool,
     pub(super) removing: bool,
+    /// Whether ties are tried for removal in turn, and the place of the latest among the free ones.
+    pub(super) in_turn: bool,
+    pub(super) cursor: usize,
+    /// None unless somebody wants to know.
+    pub luck: Option<Luck>,
     /// The log-odds that crossing a barrier costs.
     pub(super) penalty: f64,
 }
@@ -87,6 +90,9 @@ impl Chain {
             menu: Menu::new(model),
             penalty: 12.0,
             removing: false,
+            in_turn: false,
+            cursor: 0,
+            luck: None,
             state,
             bounded: model.bounds.has_least() || model.bounds.has_most(),
         })
@@ -107,6 +113,18 @@ impl Chain {
 
     /// Makes proposals, stopping early if the graph outgrows the target's limit.
     pub fn run(&mut self, target: &Target, proposals: u64, control: &Control) -> Result<()> {
+        self.run_with(self.menu.has_only_toggles(), target, proposals, control)
+    }
+
+    /// Removing ties `in_turn` is faster, but exact only if nothing else reorders them.
+    pub(super) fn run_with(
+        &mut self,
+        in_turn: bool,
+        target: &Target,
+        proposals: u64,
+        control: &Control,
+    ) -> Result<()> {
+        self.in_turn = in_turn;
         self.picker.prepare(&mut self.rng);
         let mut left = proposals;
         while left > 0 {
@@ -136,58 +154,5 @@ impl Chain {
             }
         }
         Ok(())
-    }
-
-    /// Adds ties for as long as that is accepted, then removes them likewise. Such a lifted chain
-    /// keeps its law, but crosses the range of edge counts faster than a random walk does.
-    #[inline(always)]
-    fn try_toggle(&mut self, target: &Target) -> bool {
-        let accepted = if self.removing {
-            self.try_one::<true>(target)
-        } else {
-            self.try_one::<false>(target)
-        };
-        self.removing ^= !accepted;
-        accepted
-    }
-
-    #[inline(always)]
-    fn try_one<const REMOVING: bool>(&mut self, target: &Target) -> bool {
-        let (model, graph) = (target.model, &self.state.graph);
-        let picked = if REMOVING {
-            self.picker
-                .free_tie(graph, &mut self.rng)
-                .map(|tie| (graph.pair(tie as usize), Some(tie)))
-        } else {
-            self.picker.birth(model, graph, &mut self.rng).map(|pair| (pair, None))
-        };
-        let Some((pair, tie)) = picked else { return false };
-        let stays_in_bounds = |end: usize| {
-            let (node, side) = (pair[end], Side::BOTH[end]);
-            let degree = graph.degree(node, side);
-            if REMOVING {
-                model.bounds.has_enough(node, side, degree - 1)
-            } else {
-                model.bounds.has_room(node, side, degree)
-            }
-        };
-        if self.bounded && !(stays_in_bounds(0) & stays_in_bounds(1)) {
-            return false;
-        }
-        self.probe.look(graph, pair, tie);
-        let log_odds = self.state.log_odds(&model.kernels, &target.weights, &mut self.probe);
-        let balance = self.picker.balance(model, &self.state, &self.probe);
-        let draw = self.rng.unit() * (1.0 / MOST_ACCEPTED);
-        let accepted = draw < 1.0
-            && if REMOVING {
-                !exp_exceeds(log_odds, balance / draw)
-            } else {
-                exp_exceeds(log_odds, balance * draw)
-            };
-        if accepted {
-            self.picker.follow(model, graph, &self.probe);
-            self.state.toggle(&model.kernels, &mut self.probe);
-        }
-        accepted
     }
 }

@@ -42,6 +42,11 @@ pub fn basic(conserved: Conserved) -> Move {
     }
 }
 
+/// Toggles under one kind of bound reach everything through the empty or the complete graph.
+fn toggles_suffice(model: &Model) -> bool {
+    model.conserved == Conserved::Nothing && !(model.bounds.has_least() && model.bounds.has_most())
+}
+
 /// The moves that suit a model, with their weights before any evidence.
 fn priors(model: &Model) -> Vec<(Move, f64)> {
     let (bounds, directed) = (&model.bounds, model.kernels.directed);
@@ -50,15 +55,12 @@ fn priors(model: &Model) -> Vec<(Move, f64)> {
     if model.conserved == Conserved::Degrees {
         moves.push((Move::Swap, 4.0));
     } else if bounded {
-        // Toggles under one kind of bound reach everything through the empty or the complete graph.
-        let toggles_suffice =
-            model.conserved == Conserved::Nothing && bounds.has_least() != bounds.has_most();
-        let share = if toggles_suffice { 0.001 } else { 0.2 };
+        let share = if toggles_suffice(model) { 0.001 } else { 0.2 };
         moves.push((Move::Swap, share));
         if matches!(model.conserved, Conserved::Nothing | Conserved::Edges) {
             moves.extend(Side::BOTH.map(|side| (Move::Rewire(side), share)));
         }
-        if toggles_suffice {
+        if toggles_suffice(model) {
             return moves;
         }
         moves.extend([(Move::Rotate, share), (Move::Compound, share)]);
@@ -76,6 +78,8 @@ pub struct Menu {
     /// The scale of a streak of basic moves; infinite if there are no others.
     patience: f64,
     priors: Vec<f64>,
+    /// Below this share, the other moves are left out.
+    least_share: f64,
     pub walker: Option<Arc<Walker>>,
     /// Proposals and acceptances of each move, the older ones fading.
     counts: Vec<[u64; 2]>,
@@ -90,13 +94,18 @@ impl Menu {
         choices.extend(walker.as_ref().and(rotations).map(|weight| (Move::Walk, weight)));
         let (moves, priors): (Vec<_>, Vec<_>) = choices.into_iter().unzip();
         let (counts, others) = (vec![[0; 2]; moves.len()], Mixture::new(moves, &priors));
-        let mut menu = Self { others, patience: 0.0, priors, walker, counts };
+        let least_share = if toggles_suffice(model) { 0.01 } else { 0.0 };
+        let mut menu = Self { others, patience: 0.0, priors, least_share, walker, counts };
         menu.adapt();
         menu
     }
 
     pub fn basic(&self) -> Move {
         self.others.kinds[0]
+    }
+
+    pub fn has_only_toggles(&self) -> bool {
+        self.basic() == Move::Toggle && self.patience.is_infinite()
     }
 
     /// How many basic moves come before the next other one, as if each were chosen at random.
@@ -121,7 +130,9 @@ impl Menu {
         };
         let mut weights: Vec<f64> = self.priors.iter().zip(&self.counts).map(weight).collect();
         let basic = std::mem::take(&mut weights[0]);
-        self.patience = 1.0 / libm::log1p(weights.iter().sum::<f64>() / basic);
+        let share = weights.iter().sum::<f64>() / basic;
+        self.patience =
+            if share > self.least_share { 1.0 / libm::log1p(share) } else { f64::INFINITY };
         self.others.set_weights(&weights);
         self.counts.iter_mut().for_each(|counts| *counts = counts.map(|count| count / 2));
     }

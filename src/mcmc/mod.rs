@@ -5,6 +5,7 @@ mod chain;
 mod closing;
 pub mod evolution;
 pub(crate) mod guide;
+mod luck;
 mod menu;
 mod mixture;
 mod moves;
@@ -12,9 +13,11 @@ mod open;
 mod picker;
 mod record;
 mod squaring;
+mod toggles;
 mod walk;
 
 pub use chain::Chain;
+pub use luck::Luck;
 pub use record::{Barrier, Plan, Record, Recording};
 
 use crate::model::Model;

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Target;
 use super::chain::{Chain, exp_exceeds};
 use super::menu::{Move, basic};
-use super::picker::oriented;
+use super::picker::{oriented, real};
 use crate::graph::{Node, Pair, Side};
 use crate::random::Draw;
 
@@ -17,7 +17,8 @@ const LONGER: f64 = 0.3;
 struct Draft {
     toggled: SmallVec<[Pair; 8]>,
     pending: bool,
-    log_odds: f64,
+    /// The dyadic and the dependent part.
+    log_odds: [f64; 2],
     /// The chance of proposing the way back over that of proposing this move.
     hastings: f64,
 }
@@ -26,8 +27,7 @@ impl Chain {
     /// Proposes a move, and says whether it was accepted.
     pub(super) fn try_move(&mut self, kind: Move, target: &Target) -> bool {
         let mut draft = Draft { hastings: 1.0, ..Default::default() };
-        let mut accepted = self.propose(kind, target, &mut draft).is_some()
-            && exp_exceeds(draft.log_odds, self.rng.unit() / draft.hastings);
+        let mut accepted = self.propose(kind, target, &mut draft).is_some() && self.judge(&draft);
         if accepted {
             self.settle(target, &mut draft);
             let (graph, bounds) = (&self.state.graph, &target.model.bounds);
@@ -41,6 +41,16 @@ impl Chain {
         accepted
     }
 
+    fn judge(&mut self, draft: &Draft) -> bool {
+        let log_odds = draft.log_odds[0] + draft.log_odds[1];
+        let accepted = exp_exceeds(log_odds, self.rng.unit() / draft.hastings);
+        if let Some(luck) = &mut self.luck {
+            let chance = (libm::exp(log_odds) * draft.hastings).min(1.0);
+            luck.note_verdict(accepted, chance, draft.log_odds);
+        }
+        accepted
+    }
+
     fn propose(&mut self, kind: Move, target: &Target, draft: &mut Draft) -> Option<()> {
         self.settle(target, draft);
         match kind {
@@ -48,7 +58,8 @@ impl Chain {
                 let tied = self.rng.below(2) == 1;
                 let pair = if tied { self.free_tie(target)? } else { self.birth(target)? };
                 self.stage(pair, tied, target, draft)?;
-                let balance = self.picker.balance(target.model, &self.state, &self.probe);
+                let balance = self.picker.chance(target.model, &self.state, &self.probe)
+                    * real(self.free_ties() + usize::from(!tied));
                 draft.hastings *= if tied { balance } else { 1.0 / balance };
             }
             Move::Shift => {
@@ -174,7 +185,9 @@ impl Chain {
         }
         self.probe.look(graph, pair, tie);
         let log_odds = self.state.log_odds(&target.model.kernels, &target.weights, &mut self.probe);
-        draft.log_odds += if tied { -log_odds } else { log_odds };
+        for (sum, part) in draft.log_odds.iter_mut().zip(log_odds) {
+            *sum += if tied { -part } else { part };
+        }
         draft.pending = true;
         Some(())
     }

@@ -148,10 +148,10 @@ impl Picker {
         }
     }
 
+    /// Whether the next birth is a guided one, less the chance of that.
     #[inline(always)]
-    pub fn free_tie(&self, graph: &Graph, rng: &mut Rng) -> Option<TieId> {
-        let tie = self.frozen_ties + rng.below(graph.tie_count() - self.frozen_ties);
-        (tie < graph.tie_count()).then_some(tie as TieId)
+    pub fn surprise(&self) -> f64 {
+        f64::from(self.next_way == Way::Guided) - self.mixture.chances[0]
     }
 
     /// A free dyad without a tie, or nothing if the chosen way led to none.
@@ -233,13 +233,6 @@ impl Picker {
             },
         );
         sum
-    }
-
-    /// The chance of proposing to add the probed tie over that of proposing to remove it.
-    #[inline(always)]
-    pub fn balance(&self, model: &Model, state: &State, probe: &Probe) -> f64 {
-        self.chance(model, state, probe)
-            * real(state.graph.tie_count() + 1 - probe.present() - self.frozen_ties)
     }
 
     /// Weighs the ways by how well they explain the ties that the graph has, which in equilibrium

@@ -89,8 +89,11 @@ impl Chain {
         }
         let draw = |_| {
             match &plan.barrier {
-                None => self.advance(&plan.target, plan.interval, control)?,
+                None => self.advance(&plan.target, plan, control)?,
                 Some(barrier) => self.advance_within(barrier, plan, control)?,
+            }
+            if let Some(luck) = &mut self.luck {
+                luck.end_draw();
             }
             let (graph, tally) = (&self.state.graph, self.state.tally(&plan.target.model.kernels));
             let first = if plan.only_free { self.picker.frozen_ties } else { 0 };
@@ -103,10 +106,12 @@ impl Chain {
         (0..plan.draws).map(draw).collect()
     }
 
-    fn advance(&mut self, target: &Target, mut proposals: u64, control: &Control) -> Result<()> {
+    fn advance(&mut self, target: &Target, plan: &Plan, control: &Control) -> Result<()> {
+        let in_turn = plan.barrier.is_none() && self.menu.has_only_toggles();
+        let mut proposals = plan.interval;
         while proposals > 0 && self.state.graph.tie_count() <= target.most_ties {
             let slice = proposals.min(PROPOSALS_PER_REPORT);
-            self.run(target, slice, control)?;
+            self.run_with(in_turn, target, slice, control)?;
             control.advance(slice);
             proposals -= slice;
         }
@@ -123,7 +128,7 @@ impl Chain {
         let (allowed, removing) = (free_ties(self), self.removing);
         let mut waits = 0;
         loop {
-            self.advance(&target, plan.interval, control)?;
+            self.advance(&target, plan, control)?;
             if !barrier.is_crossed(self.state.censuses()) {
                 break;
             }

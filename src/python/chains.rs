@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use numpy::ndarray::Array2;
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
@@ -10,7 +11,7 @@ use super::model::{PyModel, recording};
 use super::runner::Runner;
 use super::tallies::{self, Records, vector};
 use crate::error::Result;
-use crate::mcmc::{Barrier, Chain, Plan, Target};
+use crate::mcmc::{Barrier, Chain, Luck, Plan, Target};
 use crate::model::Model;
 use crate::random::{Rng, stream};
 use crate::stats;
@@ -81,6 +82,17 @@ impl Chains {
     #[getter]
     fn free_ties(&self) -> usize {
         self.chains.first().map_or(0, Chain::free_ties)
+    }
+
+    /// Keeps the luck of each draw from now on.
+    fn watch_luck(&mut self) {
+        self.chains.iter_mut().for_each(|chain| chain.luck = Some(Luck::default()));
+    }
+
+    /// A row for each draw since `watch_luck`, one chain after another. It ends the watch.
+    fn take_luck<'py>(&mut self, py: Python<'py>) -> Bound<'py, PyArray2<f64>> {
+        let watched = self.chains.iter_mut().filter_map(|chain| chain.luck.take());
+        Array2::from(watched.flat_map(|luck| luck.by_draw).collect::<Vec<_>>()).into_pyarray(py)
     }
 
     /// `draws` draws from each chain, one chain after another.

@@ -10,7 +10,7 @@ use super::among::{Among, Units};
 use super::partners::Relation;
 use super::probe::{OUT_IN, OUT_OUT, Probe, Sides};
 use super::triads;
-use crate::graph::{DyadMap, Graph, Node, Side};
+use crate::graph::{DyadMap, Graph, Node, Side, TieId};
 
 /// Receives changes to a census.
 pub trait Sink {
@@ -119,6 +119,14 @@ impl Tracker {
 
     pub fn levels(&self) -> &DyadMap<u32> {
         &self.pair_partners
+    }
+
+    /// Follows `Graph::swap_with_last`.
+    #[inline(always)]
+    pub fn swap_with_last(&mut self, tie: TieId) {
+        if let Some(last) = self.tie_partners.len().checked_sub(1) {
+            self.tie_partners.swap(tie as usize, last);
+        }
     }
 
     /// Reports the census with the probed tie minus the census without it.

@@ -6,7 +6,7 @@ use super::probe::Probe;
 use super::views::{View, Viewed};
 use super::{Kernels, Tally};
 use crate::error::Result;
-use crate::graph::{Graph, Pair};
+use crate::graph::{Graph, Pair, TieId};
 use crate::run::Control;
 
 /// The log-weight that a model gives to each dyadic column and each level of each census.
@@ -103,21 +103,23 @@ impl State {
         })
     }
 
-    /// The log-odds of the probed tie, given the rest of the graph.
+    /// The log-odds of the probed tie, given the rest of the graph: the dyadic part and the rest.
     #[inline(always)]
-    pub fn log_odds(&self, kernels: &Kernels, weights: &Weights, probe: &mut Probe) -> f64 {
-        let mut sum = weights.patterns[kernels.patterns.of(probe.pair)];
+    pub fn log_odds(&self, kernels: &Kernels, weights: &Weights, probe: &mut Probe) -> [f64; 2] {
+        let mut dyadic = weights.patterns[kernels.patterns.of(probe.pair)];
         for &place in &kernels.patterns.others {
             kernels.dyadic.kernels[place].emit(probe.pair, |entry| {
-                sum += weights.dyadic[entry.column as usize] * entry.value;
+                dyadic += weights.dyadic[entry.column as usize] * entry.value;
             });
         }
+        let mut sum =
+            if self.views.is_empty() { 0.0 } else { self.in_views(kernels, weights, probe) };
         for (tracker, weights) in self.trackers.iter().zip(&weights.censuses) {
             let mut weighed = Weighed { weights, sum: 0.0 };
             tracker.change(&self.graph, probe, &mut weighed);
             sum += weighed.sum;
         }
-        if self.views.is_empty() { sum } else { sum + self.in_views(kernels, weights, probe) }
+        [dyadic, sum]
     }
 
     #[inline(never)]
@@ -170,6 +172,13 @@ impl State {
             Some(tie) => self.graph.remove(tie),
             None => self.graph.insert(probe.pair),
         }
+    }
+
+    /// Reorders the list of ties, which changes no statistic.
+    #[inline(always)]
+    pub fn swap_with_last(&mut self, tie: TieId) {
+        self.trackers.iter_mut().for_each(|tracker| tracker.swap_with_last(tie));
+        self.graph.swap_with_last(tie);
     }
 
     #[inline(never)]

@@ -1,0 +1,98 @@
+//! The chain's usual move: adding or removing one tie.
+//!
+//! The chain adds ties for as long as that is accepted, then removes them likewise. Such a lifted
+//! chain keeps its law, but crosses the range of edge counts faster than a random walk does.
+//!
+//! It also tries the ties for removal in turn, so that none lingers by luck. That is exact because
+//! the order of the n free ties and a cursor in `0..=n` are uniform parts of the state. Before a
+//! removal, the cursor steps back and its tie changes places with the last, which is a bijection.
+//! Removing the last tie is then the inverse of appending one.
+
+use super::Target;
+use super::chain::{Chain, exp_exceeds};
+use super::picker::real;
+use crate::graph::{Pair, Side, TieId};
+use crate::random::Draw;
+
+/// Rejecting now and then keeps a chain from cycling where every toggle would be accepted.
+const MOST_ACCEPTED: f64 = 0.998;
+
+impl Chain {
+    #[inline(always)]
+    pub(super) fn try_toggle(&mut self, target: &Target) -> bool {
+        let accepted =
+            if self.removing { self.try_removal(target) } else { self.try_birth(target) };
+        self.removing ^= !accepted;
+        accepted
+    }
+
+    #[inline(always)]
+    fn try_birth(&mut self, target: &Target) -> bool {
+        if let Some(luck) = &mut self.luck {
+            luck.note_way(self.picker.surprise());
+        }
+        let pair = self.picker.birth(target.model, &self.state.graph, &mut self.rng);
+        pair.is_some_and(|pair| self.try_one::<false>(pair, None, target))
+    }
+
+    #[inline(always)]
+    fn try_removal(&mut self, target: &Target) -> bool {
+        let free = self.free_ties();
+        self.cursor =
+            if self.in_turn { self.cursor.wrapping_sub(1).min(free) } else { self.rng.below(free) };
+        if self.cursor == free {
+            return false;
+        }
+        let tie = (self.picker.frozen_ties + self.cursor) as TieId;
+        let accepted = self.try_one::<true>(self.state.graph.pair(tie as usize), Some(tie), target);
+        if !accepted && self.in_turn {
+            self.state.swap_with_last(tie);
+        }
+        accepted
+    }
+
+    #[inline(always)]
+    fn try_one<const REMOVING: bool>(
+        &mut self,
+        pair: Pair,
+        tie: Option<TieId>,
+        target: &Target,
+    ) -> bool {
+        let (model, graph) = (target.model, &self.state.graph);
+        let stays_in_bounds = |end: usize| {
+            let (node, side) = (pair[end], Side::BOTH[end]);
+            let degree = graph.degree(node, side);
+            if REMOVING {
+                model.bounds.has_enough(node, side, degree - 1)
+            } else {
+                model.bounds.has_room(node, side, degree)
+            }
+        };
+        if self.bounded && !(stays_in_bounds(0) & stays_in_bounds(1)) {
+            return false;
+        }
+        self.probe.look(graph, pair, tie);
+        let [dyadic, dependent] =
+            self.state.log_odds(&model.kernels, &target.weights, &mut self.probe);
+        // The chance of proposing to add the tie over that of proposing to remove it.
+        let places = self.free_ties() + usize::from(!REMOVING) + usize::from(self.in_turn);
+        let balance = self.picker.chance(model, &self.state, &self.probe) * real(places);
+        let (log_odds, draw) = (dyadic + dependent, self.rng.unit() * (1.0 / MOST_ACCEPTED));
+        let accepted = draw < 1.0
+            && if REMOVING {
+                !exp_exceeds(log_odds, balance / draw)
+            } else {
+                exp_exceeds(log_odds, balance * draw)
+            };
+        if let Some(luck) = &mut self.luck {
+            let (sign, factor) = if REMOVING { (-1.0, balance) } else { (1.0, 1.0 / balance) };
+            let chance = MOST_ACCEPTED * (libm::exp(sign * log_odds) * factor).min(1.0);
+            luck.note_verdict(accepted, chance, [sign * dyadic, sign * dependent]);
+        }
+        if accepted {
+            self.picker.follow(model, graph, &self.probe);
+            self.state.toggle(&model.kernels, &mut self.probe);
+        }
+        accepted
+    }
+}
