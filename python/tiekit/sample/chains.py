@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from tiekit import _core
 from tiekit.arrays import Floats, Ints, Pairs
 from tiekit.memory import memory_limit, require_memory
@@ -100,6 +102,16 @@ class Chains:
         if sample.tie_counts.min(initial=0) < 0:
             raise Outgrown
         return sample
+
+    def watch_luck(self) -> None:
+        if isinstance(self._core, _core.Chains):
+            self._core.watch_luck()
+
+    def take_luck(self, draws: int) -> Floats:
+        """Control variates for each draw since `watch_luck`. Chains of counts keep none."""
+        if isinstance(self._core, _core.Chains):
+            return self._core.take_luck()
+        return np.empty((len(self) * draws, 0))
 
     def ties(self, coef: Floats, only_free: bool = False) -> list[Pairs]:
         """Where each chain stands."""
