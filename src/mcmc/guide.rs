@@ -106,11 +106,14 @@ impl Guide {
     pub fn pick(&self, rng: &mut Rng) -> [Node; 2] {
         let index = self.alias.pick(rng.next_u64());
         match self.cells.get(index) {
-            Some(cell) => {
-                cell.map(|[start, len]| self.members[start as usize + rng.below(len as usize)])
-            }
+            Some(&[tails, heads]) => [self.member(tails, rng), self.member(heads, rng)],
             None => self.listed_pairs[index - self.cells.len()],
         }
+    }
+
+    #[inline(always)]
+    fn member(&self, [start, len]: [u32; 2], rng: &mut Rng) -> Node {
+        self.members[start as usize + rng.below(len as usize)]
     }
 
     /// The probability of picking this dyad.

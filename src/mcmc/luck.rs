@@ -3,19 +3,30 @@
 //! Each sum has mean zero whatever the model, and a run of luck moves the statistics. So the sums
 //! are control variates: regressing on them takes noise out of a mean.
 
+use std::f64::consts::LOG2_E;
+
 #[derive(Clone, Default)]
 pub struct Luck {
     sums: [f64; 3],
     pub by_draw: Vec<[f64; 3]>,
 }
 
+/// To within 3%, by writing the exponent into the bits of a float.
+#[inline(always)]
+fn rough_exp(x: f64) -> f64 {
+    f64::from_bits(((x * LOG2_E + 1022.957) / f64::EPSILON) as i64 as u64)
+}
+
 impl Luck {
-    /// `change` is what the move adds to the dyadic and to the dependent part of the log-weight.
+    /// `change` is what the move adds to the dyadic and to the dependent part of the log-weight, and
+    /// `draw` is the uniform number that decides it.
     #[inline(always)]
-    pub fn note_verdict(&mut self, accepted: bool, chance: f64, change: [f64; 2]) {
-        let surprise = f64::from(accepted) - chance;
-        // An infinite change is accepted always or never.
-        if (change[0] + change[1]).is_finite() {
+    pub fn note_verdict(&mut self, draw: f64, change: [f64; 2], hastings: f64) {
+        let log_odds = change[0] + change[1];
+        if log_odds.abs() < 700.0 {
+            // The surprise has mean zero for any chance, so a rough one will do.
+            let chance = (rough_exp(log_odds) * hastings).min(1.0);
+            let surprise = f64::from(draw < chance) - chance;
             self.sums[0] += surprise * change[0];
             self.sums[1] += surprise * change[1];
         }

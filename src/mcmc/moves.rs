@@ -42,13 +42,11 @@ impl Chain {
     }
 
     fn judge(&mut self, draft: &Draft) -> bool {
-        let log_odds = draft.log_odds[0] + draft.log_odds[1];
-        let accepted = exp_exceeds(log_odds, self.rng.unit() / draft.hastings);
+        let draw = self.rng.unit();
         if let Some(luck) = &mut self.luck {
-            let chance = (libm::exp(log_odds) * draft.hastings).min(1.0);
-            luck.note_verdict(accepted, chance, draft.log_odds);
+            luck.note_verdict(draw, draft.log_odds, draft.hastings);
         }
-        accepted
+        exp_exceeds(draft.log_odds[0] + draft.log_odds[1], draw / draft.hastings)
     }
 
     fn propose(&mut self, kind: Move, target: &Target, draft: &mut Draft) -> Option<()> {

@@ -31,8 +31,10 @@ impl Chain {
         if let Some(luck) = &mut self.luck {
             luck.note_way(self.picker.surprise());
         }
-        let pair = self.picker.birth(target.model, &self.state.graph, &mut self.rng);
-        pair.is_some_and(|pair| self.try_one::<false>(pair, None, target))
+        match self.picker.birth(target.model, &self.state.graph, &mut self.rng) {
+            Some(pair) => self.try_one::<false>(pair, None, target),
+            None => false,
+        }
     }
 
     #[inline(always)]
@@ -71,23 +73,20 @@ impl Chain {
         if self.bounded && !(stays_in_bounds(0) & stays_in_bounds(1)) {
             return false;
         }
+        // Dividing now keeps the verdict from waiting for it.
+        let draw = self.rng.unit();
+        let factor = if REMOVING { MOST_ACCEPTED / draw } else { draw * (1.0 / MOST_ACCEPTED) };
         self.probe.look(graph, pair, tie);
         let [dyadic, dependent] =
             self.state.log_odds(&model.kernels, &target.weights, &mut self.probe);
         // The chance of proposing to add the tie over that of proposing to remove it.
         let places = self.free_ties() + usize::from(!REMOVING) + usize::from(self.in_turn);
         let balance = self.picker.chance(model, &self.state, &self.probe) * real(places);
-        let (log_odds, draw) = (dyadic + dependent, self.rng.unit() * (1.0 / MOST_ACCEPTED));
-        let accepted = draw < 1.0
-            && if REMOVING {
-                !exp_exceeds(log_odds, balance / draw)
-            } else {
-                exp_exceeds(log_odds, balance * draw)
-            };
+        let accepted =
+            draw < MOST_ACCEPTED && exp_exceeds(dyadic + dependent, balance * factor) != REMOVING;
         if let Some(luck) = &mut self.luck {
-            let (sign, factor) = if REMOVING { (-1.0, balance) } else { (1.0, 1.0 / balance) };
-            let chance = MOST_ACCEPTED * (libm::exp(sign * log_odds) * factor).min(1.0);
-            luck.note_verdict(accepted, chance, [sign * dyadic, sign * dependent]);
+            let (sign, hastings) = if REMOVING { (-1.0, balance) } else { (1.0, 1.0 / balance) };
+            luck.note_verdict(draw, [sign * dyadic, sign * dependent], hastings);
         }
         if accepted {
             self.picker.follow(model, graph, &self.probe);

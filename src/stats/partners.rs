@@ -53,10 +53,11 @@ impl Relation {
     #[inline(always)]
     pub fn gaining_ties(self, graph: &Graph, probe: &Probe, mut visit: impl FnMut(TieId)) {
         if self == Self::Undirected {
-            return probe
-                .wedges(OUT_OUT)
-                .iter()
-                .for_each(|wedge| wedge.ties.into_iter().for_each(&mut visit));
+            for wedge in probe.wedges(OUT_OUT) {
+                visit(wedge.ties[0]);
+                visit(wedge.ties[1]);
+            }
+            return;
         }
         if self == Self::ReciprocatedPath {
             return self.gaining_pairs(graph, probe.pair, |[a, b]| {

@@ -34,7 +34,9 @@ impl Probe {
 
     #[inline(always)]
     pub fn look(&mut self, graph: &Graph, pair: Pair, tie: Option<TieId>) {
-        (self.pair, self.tie) = (pair, tie);
+        // Readers load the pair as one word, and would stall if it had been stored as two.
+        let word = std::hint::black_box(u64::from(pair[0]) | u64::from(pair[1]) << 32);
+        (self.pair, self.tie) = ([word as u32, (word >> 32) as u32], tie);
         self.degrees[0] = graph.degree(pair[0], Side::Out) - self.present();
         self.degrees[1] = graph.degree(pair[1], Side::In) - self.present();
         for &sides in &self.wanted {
