@@ -35,3 +35,7 @@ def test_effects_and_predictions(unobserved):
     assert fit.predict(pairs)["probability"].to_numpy() == pytest.approx(p, rel=1e-5)
     slope = logit.params[2] * (p * (1 - p))[seen].mean()
     assert fit.effects().loc["absdiff.score", "effect"] == pytest.approx(slope, rel=1e-5)
+    assert fit.tvalues.index.equals(fit.params.index)
+    assert fit.tvalues[:3].to_numpy() == pytest.approx(logit.tvalues, rel=1e-5)
+    assert fit.pvalues[:3].to_numpy() == pytest.approx(logit.pvalues, rel=1e-3)
+    assert np.isnan(fit.tvalues.iloc[3])  # an offset is given, not tested
