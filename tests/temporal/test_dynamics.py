@@ -1,6 +1,8 @@
 """Long runs: turnover, durations, and the contact process."""
 
+import _thread
 import math
+import threading
 
 import numpy as np
 import pandas as pd
@@ -110,6 +112,21 @@ def test_an_unobserved_start_is_never_silently_untied():
     waves = [tk.Network([(0, 1)], 3), tk.Network([], 3, missing=[(0, 1), (1, 2)])]
     with pytest.warns(tk.TiekitWarning, match="2 unobserved dyads"):
         assert tk.simulate_dynamic(tk.Panel(waves), PLAIN, [-40, 40])[0] == waves[0]
+
+
+@pytest.mark.parametrize("term", ["lagtwopath", "triangle", "timecov(transform=1)"])
+def test_ctrl_c_stops_a_run_of_minutes(term):
+    start, formula = tk.Network([], 10_000), f"Form(~edges + {term}) + Persist(~edges)"
+    timer = threading.Timer(0.3, _thread.interrupt_main)
+    with pytest.raises(KeyboardInterrupt):
+        timer.start()
+        tk.simulate_dynamic(start, formula, [-10, 0.1, 1], 10**5, keep_networks=False)
+
+
+def test_runaway_closure_is_refused(monkeypatch):
+    monkeypatch.setattr("tiekit.temporal.carrying.ties_that_fit", lambda *_: 5000)
+    with pytest.raises(tk.DegeneracyError, match="past 5,000 ties"):
+        tk.simulate_dynamic(tk.Network([], 300), "edges + lagtwopath", [-4, 5], 20, seed=1)
 
 
 def test_the_friends_follow_their_model():

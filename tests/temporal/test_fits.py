@@ -127,6 +127,21 @@ def test_a_longer_lag_conditions_on_the_previous_wave_too():
         assert fit.nobs == dyads
 
 
+def test_an_offset_adjusts_formation_for_each_waves_size():
+    """Waves of 4, 4, 8 and 8 nodes: one new tie forms in each transition."""
+    ties, sizes = ["ab", "ab cd", "ab cd ac", "ab bd"], [4, 4, 8, 8]
+    waves = [
+        tk.Network(
+            list(map(tuple, own.split())),
+            pd.DataFrame({"id": list("abcdefgh"[:n]), "size": -math.log(n) / 2}),
+        )
+        for own, n in zip(ties, sizes, strict=True)
+    ]
+    formula = "Form(~edges) + Persist(~edges) + offset(Form(~nodecov('size')))"
+    odds = math.exp(tk.tergm(tk.Panel(waves), formula, offset_coef=[1]).params.iloc[0])
+    assert (5 + 4) * odds / (4 + odds) + 25 * odds / (8 + odds) == pytest.approx(3)
+
+
 def test_nodes_come_and_go():
     ties = ("ab bc cd de ef", "ab bc cd ae eg", "ab cd ae bg gh ad")
     fit = tk.tergm(

@@ -13,7 +13,8 @@ from transition_oracle import GW, MODELS, Outcomes, formula_of, panel_of, random
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_statistics_follow_their_definitions(name):
+def test_statistics_follow_their_definitions(name, monkeypatch):
+    monkeypatch.setattr("tiekit.terms.temporal._PATHS_AT_ONCE", 4)
     n, directed, parts = MODELS[name]
     waves = random_waves(n, directed, 4, seed=1)
     found = tk.transition_statistics(panel_of(waves), formula_of(parts))

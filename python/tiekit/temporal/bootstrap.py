@@ -20,6 +20,7 @@ from tiekit.running import Runner, child_seed
 _FILLINGS = 16
 _CELLS_AT_ONCE = 2**15
 _MOST_CELLS = 2**25
+_MOST_WEIGHTS = 2**20  # at once, so that no call to NumPy keeps Ctrl-C waiting
 _MOST_STEPS = 8
 # The last step, in standard errors; it leaves an error of about its square.
 _TOLERANCE = 0.03
@@ -43,13 +44,16 @@ def replicates(estimate: Estimate, count: int, draws: int, seed: int, runner: Ru
     fillings = [[block.net.ties for block in problem.blocks]]
     if problem.has_missing and problem.dependent.any():
         fillings = imputed_graphs(problem, _FILLINGS, child_seed(seed, 0), runner)
-    drawn = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), draws)
-    weights, which = _distinct(drawn.astype(float))
-    total = None if (problem.decays & problem.free).any() else len(weights)
-    runner.stage("Bootstrap", total, "refit")
-    errors = np.sqrt(np.diag(estimate.covariance))
-    found = _refits(problem, fillings, weights, _DECAY_GRID * np.fmin(errors, 1), runner)
-    return np.where(problem.free, found, problem.coef)[which]
+    rng, even, size = np.random.default_rng(seed), np.full(count, 1 / count), _MOST_WEIGHTS // count
+    batches = [
+        _distinct(rng.multinomial(count, even, min(size, draws - first)).astype(float))
+        for first in range(0, draws, size)
+    ]
+    total = sum(len(weights) for weights, _ in batches)
+    runner.stage("Bootstrap", None if (problem.decays & problem.free).any() else total, "refit")
+    grid = _DECAY_GRID * np.fmin(np.sqrt(np.diag(estimate.covariance)), 1)
+    found = [_refits(problem, fillings, own, grid, runner)[which] for own, which in batches]
+    return np.where(problem.free, np.vstack(found), problem.coef)
 
 
 def _refits(
@@ -66,7 +70,9 @@ def _refits(
     for _ in range(_MOST_DECAY_STEPS):
         if not len(waiting):
             break
-        shared, which = np.unique(points[waiting], axis=0, return_inverse=True)
+        shared, which = (
+            _distinct(points[waiting]) if count else (points[:1], np.zeros(len(waiting)))
+        )
         for index, point in enumerate(shared):
             coef, free, own = problem.coef.copy(), problem.free.copy(), waiting[which == index]
             coef[decays], free[decays] = np.split(point, 2)

@@ -1,6 +1,7 @@
 """Terms that look back at earlier waves, and operators that say which network a term sees."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from tiekit.terms.covariates import edgecov
 from tiekit.terms.formula import Formula
 from tiekit.terms.kernels import Columns, Constant, Listed
 
+_PATHS_AT_ONCE = 2**24  # so that no call to SciPy keeps Ctrl-C waiting
 # What a tie adds if the dyad was untied, and if it was tied.
 _MEMORIES = {
     "stability": (-1.0, 1.0),
@@ -109,14 +111,21 @@ def lagtwopath(net: Network, lag: int = 1) -> Columns:
     ties, n = past.wave.ties.astype(np.int32), past.wave.n
     links = sparse.csr_array((np.ones(len(ties)), (ties[:, 0], ties[:, 1])), shape=(n, n))
     links = links if net.directed else links + links.T
-    count = min(float(links.sum(axis=0) @ links.sum(axis=1)), float(n) ** 2)
-    require_memory(60 * count, "Listing the earlier wave's two-paths", "Remove the term.")
-    paths = links @ links
-    paths.sort_indices()
-    tails = np.repeat(np.arange(n), np.diff(paths.indptr))
-    kept = tails != paths.indices if net.directed else tails < paths.indices
-    pairs, counts = past.within(unpack(pack(tails[kept], paths.indices[kept])), paths.data[kept])
-    return Columns(_name("lagtwopath", lag), [Listed(pairs, counts)], whole=True, contrast=(1, 0))
+    work = np.cumsum(links @ links.sum(axis=1))
+    require_memory(
+        60 * min(work[-1], n**2), "Listing the earlier wave's two-paths", "Remove the term."
+    )
+    starts = [0, *np.flatnonzero(np.diff(work // _PATHS_AT_ONCE)) + 1, n]
+    keys, counts = [], []
+    for first, last in pairwise(starts):
+        paths = links[first:last] @ links
+        paths.sort_indices()
+        tails = np.repeat(np.arange(first, last), np.diff(paths.indptr))
+        kept = tails != paths.indices if net.directed else tails < paths.indices
+        keys.append(pack(tails[kept], paths.indices[kept]))
+        counts.append(paths.data[kept])
+    pairs, values = past.within(unpack(np.concatenate(keys)), np.concatenate(counts))
+    return Columns(_name("lagtwopath", lag), [Listed(pairs, values)], whole=True, contrast=(1, 0))
 
 
 @Formula.define()
