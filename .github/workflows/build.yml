@@ -52,7 +52,7 @@ jobs:
       - name: Run the manual's examples with the wheel
         run: |
           python -m pip install "$(echo dist/*.whl)[test]"
-          python -m pytest -q -n auto tests/test_docs.py
+          python -m pytest -q -n logical tests/test_docs.py
       - uses: actions/upload-artifact@v4
         with:
           name: wheel-${{ matrix.os }}
