@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from tiekit.data.readers.parquet import parquet_table
 from tiekit.errors import InputError
 from tiekit.files import PathLike, as_path, atomic_file
 from tiekit.memory import require_memory
+from tiekit.waiting import interruptibly
 
 FORMAT, VERSION = "tiekit fit", 1
 _HEADER = "fit.json"
@@ -23,9 +25,8 @@ def write(path: PathLike, header: dict[str, Any], tables: dict[str, pd.DataFrame
     with atomic_file(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(stamp | header, indent=1))
         for name, table in tables.items():
-            archive.writestr(
-                zipfile.ZipInfo(f"{name}.parquet"), table.to_parquet(compression="zstd")
-            )
+            content = interruptibly(table.size, partial(table.to_parquet, compression="zstd"))
+            archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), content)
 
 
 def read(path: PathLike) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:

@@ -28,7 +28,7 @@ def save(request, tmp_path):
         if request.param != "xls":
             with pd.ExcelWriter(path) as book:
                 for name, rows in sheets.items():
-                    table = pd.DataFrame(rows, dtype=object)
+                    table = pd.DataFrame([dict(enumerate(row)) for row in rows], dtype=object)
                     table.to_excel(book, sheet_name=name, header=False, index=False)
             return path
         book = xlwt.Workbook()

@@ -135,6 +135,9 @@ class Checkpoint:
         from pyarrow import parquet
 
         table = pa.Table.from_pandas(rows, preserve_index=False)
+        # Under pandas 2, a text column that is empty in this part has no type.
+        typed = [f.with_type(pa.string()) if pa.types.is_null(f.type) else f for f in table.schema]
+        table = table.cast(pa.schema(typed))
         label = {b"tiekit": self._label(runs), b"content": _content(rows)}
         name = f"part-{self._study}-{runs.start:012}-{runs.stop:012}.parquet"
         try:

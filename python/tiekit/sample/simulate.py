@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.arrays import Floats, Pairs
 from tiekit.data import Network
 from tiekit.errors import DegeneracyError, InputError
@@ -85,6 +86,7 @@ def build_model(
     return Model(net, as_formula(formula), space, tie_weight)
 
 
+@screened
 def simulate(
     net: Network,
     formula: Formula | str,
