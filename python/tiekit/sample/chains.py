@@ -143,6 +143,7 @@ def draw_independent(
             "Check the coefficients, ask for fewer draws, or pass keep_networks=False.",
         )
     watched = monitor.core if monitor else None
+    graph = model.graph(net)
     return Sample.of(
-        *model.core.draw_independent(net.ties, weights, draws, seed, keep_ties, watched, runner)
+        *model.core.draw_independent(graph, weights, draws, seed, keep_ties, watched, runner)
     )
