@@ -61,6 +61,10 @@ def _of_one_mode(y, own, other):
     def alike_ties():
         return np.einsum("ik,gkj->gij", (h[:, None] == h) & ~np.eye(len(h), dtype=bool), y)
 
+    def covrange():
+        x = other["x"].to_numpy()
+        return (y[..., None] * y[:, :, None] * (x[:, None] - x)).max(axis=(2, 3)).sum(axis=1)
+
     return {
         "b#cov('x')": lambda: degrees @ own["x"].to_numpy(),
         "b#factor('h')": lambda: degrees @ h,
@@ -77,6 +81,8 @@ def _of_one_mode(y, own, other):
             lambda k: (comb(ties_to(False), 2) + comb(ties_to(True), 2)) @ (h == k)
         ),
         "b#factordistinct('h')": lambda: sum((ties_to(k) > 0).sum(axis=1) for k in (False, True)),
+        "b#covrange('x')": covrange,
+        "b#twostar('h', b#levels=1, levels2=2)": lambda: (ties_to(False) * ties_to(True)) @ ~h,
         "b#dsp(0)": lambda: (shared() == 0).sum(axis=1),
         "b#dsp(2)": lambda: (shared() == 2).sum(axis=1),
         "gwb#dsp(0.6, fixed=TRUE)": lambda: weighted(shared()),

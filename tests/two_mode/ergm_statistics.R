@@ -30,7 +30,9 @@ terms <- list(
     "b#nodematch('g', beta=0.5)", "b#nodematch('g', beta=0)", "b#nodematch('g', diff=TRUE, beta=0.3)",
     "b#nodematch('g', byb@attr='h')", "b#nodematch('g', diff=TRUE, byb@attr='h')",
     "b#nodematch('g', alpha=0.5, byb@attr='h')", "b#nodematch('g', beta=0.5, byb@attr='h')",
-    "b#factordistinct('g')", "b#factordistinct('g', levels=-1)"
+    "b#factordistinct('g')", "b#factordistinct('g', levels=-1)", "b#covrange('x')", "b#covrange(~x/3)",
+    "b#twostar('g')", "b#twostar('g', 'h')", "b#twostar('g', 'g', b#levels=-1, b@levels=c(3, 1))",
+    "b#twostar('g', 'h', levels2=c(4, 2))", "b#twostar('h', 'g', base=2:3)"
   )),
   "edges + density + meandeg + isolates + concurrent + concurrentties + twopath + degree1.5",
   "degree(0:2)", "kstar(2:3)", "degree(1, by='g')", "nodematch('g')", "nodematch('g', diff=TRUE)",

@@ -2,11 +2,13 @@
 
 import inspect
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec
 
 import numpy as np
 
+from tiekit.arrays import Floats
 from tiekit.checks import choice, number
 from tiekit.data import Network
 from tiekit.errors import InputError
@@ -17,9 +19,16 @@ from tiekit.terms.counts import with_form
 from tiekit.terms.covariates import sum_at_ends
 from tiekit.terms.degrees import DegreesOf, Ends, star_table
 from tiekit.terms.formula import Formula
-from tiekit.terms.groups import in_mode, pairs_in_mode, pooled, require_groups, side_by_side
-from tiekit.terms.kernels import Among, Columns, Neighbours, PairPartners, Table
-from tiekit.terms.levels import Levels, one_way
+from tiekit.terms.groups import (
+    MOST_GROUPS,
+    in_mode,
+    pairs_in_mode,
+    pooled,
+    require_groups,
+    side_by_side,
+)
+from tiekit.terms.kernels import Among, Census, Columns, Neighbours, PairPartners, Table
+from tiekit.terms.levels import Levels, all_but, choose, one_way
 from tiekit.terms.weights import Wholes, one_column
 
 Arguments = ParamSpec("Arguments")
@@ -204,6 +213,73 @@ def _factordistinct(
     return Columns([name], tables=[(census, one_column(lambda alike: alike > 0))], whole=True)
 
 
+def _covrange(
+    net: Network, mode: int, attr: Attribute, *, missing: MissingNumber = "error"
+) -> Columns:
+    """The sum over {own}-mode nodes of the range of `attr` among their neighbours."""
+    (name, values), *others = numbers(net, attr, missing, 1 - mode)
+    if others:
+        raise InputError("This takes one attribute. Write a term for each.")
+    centres = in_mode(net, mode)
+    distinct = np.unique(values[~centres])
+    if len(distinct) > MOST_GROUPS:
+        raise InputError(
+            f"{name!r} has {len(distinct):,} different values, and the limit is {MOST_GROUPS}. "
+            "Round it."
+        )
+
+    def sides(cut: float, gap: float) -> tuple[Census, Table]:
+        census = Among(Neighbours(), ~centres * (1 + (values > cut)), centres)
+        return census, one_column(lambda alike: gap * (alike > 0))
+
+    # A gap between two values lies in the range of each node with neighbours on both sides of it.
+    gaps = np.diff(distinct)
+    tables = [sides(np.inf, -gaps.sum()), *map(sides, distinct, gaps)]
+    return Columns([f"b{mode + 1}covrange.{name}"], tables=tables, whole=not (gaps % 1).any())
+
+
+def _twostar(
+    net: Network,
+    mode: int,
+    b1attr: Attribute,
+    b2attr: Attribute | None = None,
+    base: Levels = None,
+    b1levels: Levels = None,
+    b2levels: Levels = None,
+    levels2: Levels = None,
+    *,
+    missing: MissingLevel = "error",
+) -> Columns:
+    """Two-stars around {own}-mode nodes, by the centre's level and the two levels at their ends.
+    `b2attr` is by default `b1attr`, and `levels2` chooses among the statistics."""
+    one_way("base", base, "levels2", levels2, None)
+    attrs, wanted = (b1attr, b1attr if b2attr is None else b2attr), (b1levels, b2levels)
+    centres, ends = (factor(net, attrs[side], missing, mode=side) for side in (mode, 1 - mode))
+    own = centres.pick(wanted[mode], argument=f"b{mode + 1}levels").tolist()
+    other = ends.pick(wanted[1 - mode], argument=f"b{2 - mode}levels").tolist()
+    require_groups(net, len(own) * len(other) * (len(other) + 1) // 2)
+    cells = [(c, a, b) for k, b in enumerate(other) for a in other[: k + 1] for c in own]
+    names = [
+        f"b{mode + 1}twostar.{centres.name}.{centres.labels[c]}.{ends.name}."
+        f"{ends.labels[a]}.{ends.labels[b]}"
+        for c, a, b in cells
+    ]
+    chosen = choose("levels2", levels2, names) if base is None else all_but("base", base, names)
+    require_groups(net, len(chosen))
+    # The pairs across two levels are those within both together, less those within each.
+    signs: dict[tuple[int, int, int], Floats] = defaultdict(lambda: np.zeros(len(chosen)))
+    for column, (c, a, b) in enumerate(cells[k] for k in chosen):
+        signs[c, a, a][column] = signs[c, b, b][column] = -1
+        signs[c, a, b][column] = 1
+
+    def pairs(cell: tuple[int, int, int], row: Floats) -> tuple[Census, Table]:
+        census = Among(Neighbours(), np.isin(ends.codes, cell[1:]), centres.codes == cell[0])
+        return census, lambda alike: np.outer(weights.subsets(alike, 2), row)
+
+    tables = list(map(pairs, signs, signs.values()))
+    return Columns([names[k] for k in chosen], tables=tables, whole=True)
+
+
 def _dsp(net: Network, mode: int, d: Wholes) -> Columns:
     """Pairs of {own}-mode nodes that share exactly `d` partners."""
     wanted = weights.wholes("d", d)
@@ -242,6 +318,8 @@ gwb1degree, gwb2degree = _for_each_mode("gwb{}degree", _gwdegree)
 b1star, b2star = _for_each_mode("b{}star", _star)
 b1starmix, b2starmix = _for_each_mode("b{}starmix", _starmix)
 b1factordistinct, b2factordistinct = _for_each_mode("b{}factordistinct", _factordistinct)
+b1covrange, b2covrange = _for_each_mode("b{}covrange", _covrange)
+b1twostar, b2twostar = _for_each_mode("b{}twostar", _twostar)
 b1dsp, b2dsp = _for_each_mode("b{}dsp", _dsp)
 gwb1dsp, gwb2dsp = _for_each_mode("gwb{}dsp", _gwdsp)
 
