@@ -11,12 +11,13 @@ use super::kernels;
 use super::model::PyModel;
 use super::runner::Runner;
 use super::tallies::{self, Records, Tallies};
+use crate::dyads::ceiling::Ceiling;
 use crate::error::{Error, Result, require};
 use crate::random::stream;
 use crate::run::Control;
 use crate::valued::{
-    Base, Chain, Closure, Coupling, Form, LARGEST, Model, Moments, Mutuality, Reference, Shapes,
-    State, Tie,
+    Base, Chain, Closure, Coupling, Direct, Form, LARGEST, Model, Moments, Mutuality, Reference,
+    Shapes, State, Tie,
 };
 
 const ROWS_PER_TASK: usize = 64;
@@ -130,6 +131,53 @@ impl ValuedModel {
         Ok(tallies(py, &totals.iter().map(Vec::as_slice).collect::<Vec<_>>()))
     }
 
+    /// No free dyad has a greater sum of its covariates times `weights`.
+    fn ceiling(&self, weights: PyReadonlyArray1<'_, f64>) -> f64 {
+        let ceiling = Ceiling::new(&self.0.pattern, &tallies::dyadic_weights(&weights), None);
+        let cells = ceiling.layers.into_iter().flat_map(|layer| layer.ceilings);
+        cells.chain(ceiling.listed.iter().map(|dyad| dyad.1)).fold(f64::NEG_INFINITY, f64::max)
+    }
+
+    /// As for a binary model.
+    fn expected_ties(
+        &self,
+        weights: PyReadonlyArray1<'_, f64>,
+        runner: Runner<'_>,
+    ) -> PyResult<f64> {
+        let weights = tallies::dyadic_weights(&weights);
+        runner.run(|control| Ok(Direct::new(&self.0, &weights, control)?.clock.expected_ties()))
+    }
+
+    /// As for a binary model.
+    #[allow(clippy::too_many_arguments)]
+    fn draw_independent<'py>(
+        &self,
+        py: Python<'py>,
+        graph: Graph<'py>,
+        weights: PyReadonlyArray1<'py, f64>,
+        draws: u64,
+        seed: u64,
+        keep_ties: bool,
+        monitor: Option<PyRef<'py, ValuedModel>>,
+        runner: Runner<'py>,
+    ) -> PyResult<Records<'py>> {
+        let (model, weights) = (&*self.0, tallies::dyadic_weights(&weights));
+        let (monitor, mut frozen) =
+            (monitor.as_ref().map(|monitor| &*monitor.0), self.ties(&graph)?);
+        let drawn = runner.run(|control| {
+            frozen.retain(|&(pair, _)| !model.pattern.is_free(pair));
+            let direct = Direct::new(model, &weights, control)?;
+            let draw = |draw| {
+                let mut ties = frozen.clone();
+                direct.draw(&mut ties, &mut stream(seed, &[draw]), control)?;
+                control.advance(1);
+                Record::of(&State::new(model, &ties, control)?, keep_ties, monitor, 0, control)
+            };
+            (0..draws).into_par_iter().map(draw).collect::<Result<_>>()
+        })?;
+        Ok(records(py, drawn, keep_ties))
+    }
+
     /// A row of `Moments::fill` for each row of slopes. With a graph and a pair for each row, the
     /// couplings count too.
     fn moments<'py>(
@@ -178,26 +226,38 @@ struct Record {
     tie_count: i64,
 }
 
-fn record(
-    chain: &Chain,
-    keep: bool,
-    monitor: Option<&Model>,
-    only_free: bool,
-    control: &Control,
-) -> Result<Record> {
-    let wanted = keep || monitor.is_some();
-    let frozen = if only_free { chain.state.counts.len() - chain.free_ties() } else { 0 };
-    let mut ties: Vec<Tie> =
-        if wanted { chain.state.ties().skip(frozen).collect() } else { Vec::new() };
-    let monitored = monitor.map(|model| State::new(model, &ties, control)).transpose()?;
-    ties.truncate(if keep { ties.len() } else { 0 });
-    ties.sort_unstable();
-    Ok(Record {
-        totals: chain.state.totals.clone(),
-        monitored: monitored.map_or(Vec::new(), |state| state.totals),
-        ties: ties.into_iter().map(|([tail, head], count)| [tail, head, count]).collect(),
-        tie_count: if chain.has_run_away() { -1 } else { chain.state.counts.len() as i64 },
-    })
+impl Record {
+    /// The first `skipped` ties are neither kept nor monitored.
+    fn of(
+        state: &State,
+        keep: bool,
+        monitor: Option<&Model>,
+        skipped: usize,
+        control: &Control,
+    ) -> Result<Self> {
+        let wanted = keep || monitor.is_some();
+        let mut ties: Vec<Tie> =
+            if wanted { state.ties().skip(skipped).collect() } else { Vec::new() };
+        let monitored = monitor.map(|model| State::new(model, &ties, control)).transpose()?;
+        ties.truncate(if keep { ties.len() } else { 0 });
+        ties.sort_unstable();
+        Ok(Self {
+            totals: state.totals.clone(),
+            monitored: monitored.map_or(Vec::new(), |state| state.totals),
+            ties: ties.into_iter().map(|([tail, head], count)| [tail, head, count]).collect(),
+            tie_count: state.counts.len() as i64,
+        })
+    }
+}
+
+fn records(py: Python<'_>, records: Vec<Record>, keep_ties: bool) -> Records<'_> {
+    let all = || records.iter();
+    let own = tallies(py, &all().map(|record| &record.totals[..]).collect::<Vec<_>>());
+    let monitored = tallies(py, &all().map(|record| &record.monitored[..]).collect::<Vec<_>>());
+    let counts = PyArray1::from_iter(py, all().map(|record| record.tie_count));
+    let kept = records.into_iter().filter(|_| keep_ties);
+    let graphs = kept.map(|record| Array2::from(record.ties).into_pyarray(py));
+    (own, monitored, graphs.collect(), counts)
 }
 
 /// The Rust side of `tiekit.model.tally.Weights`.
@@ -252,25 +312,23 @@ impl ValuedChains {
     ) -> PyResult<Records<'py>> {
         let (model, weights) = (&*self.model, tallies::dyadic_weights(&weights.dyadic));
         let (monitor, chains) = (monitor.as_ref().map(|monitor| &*monitor.0), &mut self.chains);
-        let records: Vec<Vec<Record>> = runner.run(|control| {
+        let drawn: Vec<Vec<Record>> = runner.run(|control| {
             let sample = |chain: &mut Chain| {
                 if tune {
                     chain.tune(model, &weights);
                 }
                 let draw = |_| {
                     chain.advance(model, &weights, interval, most_ties, control)?;
-                    record(chain, keep_ties, monitor, only_free, control)
+                    let frozen = chain.state.counts.len() - chain.free_ties();
+                    let skipped = if only_free { frozen } else { 0 };
+                    let record = Record::of(&chain.state, keep_ties, monitor, skipped, control)?;
+                    let tie_count = if chain.has_run_away() { -1 } else { record.tie_count };
+                    Ok(Record { tie_count, ..record })
                 };
                 (0..draws).map(draw).collect()
             };
             chains.par_iter_mut().map(sample).collect()
         })?;
-        let all = || records.iter().flatten();
-        let own = tallies(py, &all().map(|record| &record.totals[..]).collect::<Vec<_>>());
-        let monitored = tallies(py, &all().map(|record| &record.monitored[..]).collect::<Vec<_>>());
-        let counts = PyArray1::from_iter(py, all().map(|record| record.tie_count));
-        let kept = records.into_iter().flatten().filter(|_| keep_ties);
-        let graphs = kept.map(|record| Array2::from(record.ties).into_pyarray(py));
-        Ok((own, monitored, graphs.collect(), counts))
+        Ok(records(py, drawn.into_iter().flatten().collect(), keep_ties))
     }
 }

@@ -163,6 +163,29 @@ impl Piece {
         (low < high).then_some(Piece::Ramp(low, high))
     }
 
+    /// One dyad's half of a pair's mutuality, if both have the same count.
+    pub fn half_in_step(form: Mutuality) -> Self {
+        let (linear, square) = match form {
+            Mutuality::Least | Mutuality::GeometricMean => (0.5, 0.0),
+            Mutuality::NegativeDistance => (0.0, 0.0),
+            Mutuality::Product => (0.0, 0.5),
+            Mutuality::BothReach(threshold) => return Piece::Mutual(form, threshold),
+        };
+        Piece::Quadratic { root: false, linear, square }
+    }
+
+    /// What tells one coupling's pieces apart.
+    #[inline(always)]
+    pub fn words(&self) -> [u64; 3] {
+        let [a, b, c] = match *self {
+            Piece::Ramp(low, high) => [low, high, -1.0],
+            Piece::Mutual(_, other) => [other, 0.0, -2.0],
+            Piece::Quadratic { linear, .. } => [linear, 0.0, -3.0],
+            Piece::Leg { other, closer, rest, .. } => [other, rest, closer],
+        };
+        [a.to_bits(), b.to_bits(), c.to_bits()]
+    }
+
     /// Up to a constant.
     #[inline(always)]
     pub fn at(&self, count: f64) -> f64 {

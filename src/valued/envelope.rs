@@ -11,7 +11,7 @@ const FLOOR: f64 = -25.0;
 /// A count and its log-weight.
 type Point = (u32, f64);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Fineness {
     /// Log-weights this far below the greatest do not matter.
     pub depth: f64,
@@ -38,7 +38,8 @@ pub struct Envelope {
     /// The greatest log-weight seen.
     pub top: f64,
     /// The proposal's mass, in units of the greatest weight.
-    pub total: f64,
+    total: f64,
+    log_total: f64,
 }
 
 #[inline(always)]
@@ -122,6 +123,13 @@ impl Envelope {
         self.steps.iter().filter(move |step| step.level + rough_log(step.width) > self.top - depth)
     }
 
+    /// The first count of the main steps, and the first beyond them.
+    pub fn range(&self, depth: f64) -> [u32; 2] {
+        self.main_steps(depth).fold([u32::MAX, 0], |[start, end], step| {
+            [start.min(step.start), end.max(step.start + step.width)]
+        })
+    }
+
     /// The first count beyond the steps, and the log of the mass of a heavy tail from there on.
     #[inline(always)]
     fn tail(&self) -> Point {
@@ -141,31 +149,39 @@ impl Envelope {
         if start <= most {
             self.total += libm::exp(log_mass);
         }
+        self.log_total = libm::log(self.total);
     }
 
-    /// A positive count, which may lie beyond those allowed.
+    /// About the log of the total weight.
+    pub fn log_total(&self) -> f64 {
+        self.top + self.log_total
+    }
+
+    /// A positive count, which may lie beyond those allowed, and the log of its chance.
     #[inline(always)]
-    pub fn draw(&self, rng: &mut Rng) -> u32 {
+    pub fn draw(&self, rng: &mut Rng) -> Point {
         let mass = rng.unit() * self.total;
-        match self.steps.get(self.steps.iter().filter(|step| step.below < mass).count()) {
-            Some(step) if step.width == 1 => step.start,
-            Some(step) => step.start + rng.below(step.width as usize) as u32,
-            None => (f64::from(self.tail().0) / rng.unit()) as u32,
+        match self.steps.get(self.steps.partition_point(|step| step.below < mass)) {
+            Some(step) => (step.start + rng.below(step.width as usize) as u32, self.within(step)),
+            None => {
+                let count = (f64::from(self.tail().0) / rng.unit()) as u32;
+                (count, self.log_chance(count))
+            }
         }
     }
 
-    /// The log of a count's weight, as a share of the greatest, over the proposal's mass at it.
     #[inline(always)]
-    pub fn excess(&self, count: u32, weigh: &impl Fn(u32) -> f64) -> f64 {
-        let log_mass = match self.steps.iter().find(|s| count.wrapping_sub(s.start) < s.width) {
-            Some(step) if step.width == 1 => return (step.level - self.top - FLOOR).min(0.0),
-            Some(step) => (step.level - self.top).max(FLOOR),
-            None => {
-                let ((start, log_mass), count) = (self.tail(), f64::from(count));
-                log_mass + libm::log(f64::from(start) / (count * (count + 1.0)))
-            }
-        };
-        weigh(count) - self.top - log_mass
+    fn within(&self, step: &Step) -> f64 {
+        (step.level - self.top).max(FLOOR) - self.log_total
+    }
+
+    #[inline(always)]
+    pub fn log_chance(&self, count: u32) -> f64 {
+        if let Some(step) = self.steps.iter().find(|s| count.wrapping_sub(s.start) < s.width) {
+            return self.within(step);
+        }
+        let ((start, log_mass), count) = (self.tail(), f64::from(count));
+        log_mass + libm::log(f64::from(start) / (count * (count + 1.0))) - self.log_total
     }
 }
 
@@ -173,7 +189,7 @@ impl Envelope {
 mod tests {
     use super::*;
     use crate::random::stream;
-    use crate::valued::chain::ROUGH;
+    use crate::valued::plan::ROUGH;
 
     /// Importance sampling from the envelope must find the total weight, e^mean - 1, with little noise.
     #[test]
@@ -186,8 +202,9 @@ mod tests {
             envelope.normalise(u32::MAX);
             let truth = mean + (-(-mean).exp_m1()).ln();
             let ratio = |_| {
-                let excess = envelope.excess(envelope.draw(&mut rng), &weigh);
-                (excess + envelope.top - truth).exp() * envelope.total
+                let (count, log_chance) = envelope.draw(&mut rng);
+                assert_eq!(log_chance, envelope.log_chance(count));
+                (weigh(count) - log_chance - truth).exp()
             };
             let ratios: Vec<f64> = (0..40_000).map(ratio).collect();
             assert!((ratios.iter().sum::<f64>() / 40_000.0 - 1.0).abs() < 0.01, "{mean}");

@@ -3,8 +3,12 @@
 
 mod chain;
 mod coupling;
+mod direct;
 mod envelope;
+mod law;
+mod memo;
 mod moments;
+mod plan;
 mod shapes;
 mod state;
 
@@ -12,6 +16,7 @@ use std::sync::Arc;
 
 pub use chain::Chain;
 pub use coupling::{Closure, Coupling, Mutuality};
+pub use direct::Direct;
 pub use moments::Moments;
 pub use shapes::{Base, Form, LARGEST, Reference, Shapes};
 pub use state::State;
@@ -20,6 +25,12 @@ use crate::graph::{Pair, Side};
 
 /// A non-zero dyad and its count.
 pub type Tie = (Pair, u32);
+
+/// The first two forms. No other has a slope that differs between dyads.
+const SUM: usize = 0;
+const NONZERO: usize = 1;
+/// A count above this has run away.
+const RUNAWAY: u32 = LARGEST / 4 * 3;
 
 pub struct Model {
     /// The free dyads, and what each dyad multiplies a function of its count by in each column.
@@ -36,15 +47,28 @@ impl Model {
         self.pattern.kernels.directed
     }
 
+    fn is_mutual(&self) -> bool {
+        self.couplings.iter().any(|(coupling, _)| matches!(coupling, Coupling::Mutual(_)))
+    }
+
     /// What the dyad multiplies each form by in its log-weight. `weights` has one for each column.
     #[inline(always)]
     fn slopes(&self, pair: Pair, weights: &[f64], slopes: &mut Vec<f64>) {
-        slopes.clear();
         slopes.resize(self.shapes.count(), 0.0);
-        self.pattern.kernels.dyadic.emit(pair, |entry| {
-            let column = entry.column as usize;
-            slopes[self.forms[column]] += weights[column] * entry.value;
-        });
+        // Two stores are much quicker than a call to fill.
+        let (first, others) = slopes.split_at_mut(2);
+        first.copy_from_slice(&[0.0; 2]);
+        if !others.is_empty() {
+            others.fill(0.0);
+        }
+        self.pattern.kernels.dyadic.emit(
+            pair,
+            #[inline(always)]
+            |entry| {
+                let column = entry.column as usize;
+                slopes[self.forms[column]] += weights[column] * entry.value;
+            },
+        );
     }
 
     /// The kinds of shared neighbour through which dyads affect each other.

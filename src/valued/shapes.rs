@@ -110,6 +110,19 @@ impl Shapes {
     /// A dyad's log-weight, given what it multiplies each form by.
     #[inline(always)]
     pub fn weigh(&self, slopes: &[f64], count: u32) -> f64 {
+        if count >= TABULATED {
+            return self.weigh_large(slopes, count);
+        }
+        let row = &self.table[count as usize * (slopes.len() + 1)..][..=slopes.len()];
+        let mut sum = row[slopes.len()] + slopes[0] * row[0] + slopes[1] * row[1];
+        for form in 2..slopes.len() {
+            sum += slopes[form] * row[form];
+        }
+        sum
+    }
+
+    #[inline(never)]
+    fn weigh_large(&self, slopes: &[f64], count: u32) -> f64 {
         let terms = slopes.iter().enumerate().map(|(form, slope)| slope * self.at(form, count));
         terms.fold(self.at(self.count(), count), |sum, term| sum + term)
     }

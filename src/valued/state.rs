@@ -1,7 +1,7 @@
 //! A network of counts with its statistics, and how they vary with one dyad.
 
 use super::coupling::{Closure, Coupling, Mutuality, Paths, Piece};
-use super::{Model, Tie};
+use super::{Model, Shapes, Tie};
 use crate::error::Result;
 use crate::graph::{Graph, Node, Pair, Side, TieId};
 use crate::run::Control;
@@ -51,11 +51,20 @@ pub struct Local {
 }
 
 impl Local {
+    /// The log-weight of a count, up to a constant.
+    #[inline(always)]
+    pub fn whole(&self, shapes: &Shapes, slopes: &[f64], weights: &[f64], count: u32) -> f64 {
+        shapes.weigh(slopes, count) + self.weigh(weights, count)
+    }
+
     /// The couplings' part of the log-weight, up to a constant.
     #[inline(always)]
     pub fn weigh(&self, weights: &[f64], count: u32) -> f64 {
-        let terms = self.pieces.iter().map(|(piece, at)| weights[*at] * piece.at(count.into()));
-        terms.fold(0.0, |sum, term| sum + term)
+        let mut sum = 0.0;
+        for (piece, column) in &self.pieces {
+            sum += weights[*column] * piece.at(count.into());
+        }
+        sum
     }
 }
 
@@ -88,6 +97,17 @@ impl State {
 
     pub fn ties(&self) -> impl ExactSizeIterator<Item = Tie> {
         self.graph.pairs().zip(self.counts.iter().copied())
+    }
+
+    /// The ties that close a path, if the model has a closure.
+    pub fn closing_ties(&self, model: &Model) -> Option<usize> {
+        let closing =
+            |cache: &Cache| cache.paths.iter().filter(|paths| paths.strength > 0.0).count();
+        let caches = model.couplings.iter().zip(&self.caches);
+        caches
+            .filter(|((c, _), _)| matches!(c, Coupling::Closure(_)))
+            .map(|(_, c)| closing(c))
+            .max()
     }
 
     #[inline(always)]
@@ -134,24 +154,29 @@ impl State {
     fn look_around(&self, coupling: usize, closure: Closure, column: usize, local: &mut Local) {
         let (pair, count, mut closed) = (local.pair, f64::from(local.count), Paths::default());
         for scan in closure.scans(self.graph.directed()) {
-            self.graph.wedges(pair, scan.sides, |wedge| {
-                let legs = wedge.ties.map(|tie| self.of_tie(tie));
-                let choices = self.graph.degree(wedge.node, scan.sides[1].opposite());
-                local.closeness += 1.0 / choices as f64;
-                if scan.closes {
-                    closed = closure.with(closed, closure.path(legs[0], legs[1]));
-                }
-                for end in (0..2).filter(|&end| scan.closers[end]) {
-                    let (tie, other) = (wedge.ties[end], legs[1 - end]);
-                    let all = self.caches[coupling].paths[tie as usize];
-                    let rest = (closure.without(all, closure.path(count, other)))
-                        .unwrap_or_else(|| self.paths_avoiding(closure, tie, pair[1 - end]));
-                    local.closers.push(Closer { coupling, closure, tie, other, rest });
-                    if let Some(piece) = Piece::leg(closure, other, legs[end], rest.strength) {
-                        local.pieces.push((piece, column));
+            self.graph.wedges(
+                pair,
+                scan.sides,
+                #[inline(always)]
+                |wedge| {
+                    let legs = wedge.ties.map(|tie| self.of_tie(tie));
+                    let choices = self.graph.degree(wedge.node, scan.sides[1].opposite());
+                    local.closeness += 1.0 / choices as f64;
+                    if scan.closes {
+                        closed = closure.with(closed, closure.path(legs[0], legs[1]));
                     }
-                }
-            });
+                    for end in (0..2).filter(|&end| scan.closers[end]) {
+                        let (tie, other) = (wedge.ties[end], legs[1 - end]);
+                        let all = self.caches[coupling].paths[tie as usize];
+                        let rest = (closure.without(all, closure.path(count, other)))
+                            .unwrap_or_else(|| self.paths_avoiding(closure, tie, pair[1 - end]));
+                        local.closers.push(Closer { coupling, closure, tie, other, rest });
+                        if let Some(piece) = Piece::leg(closure, other, legs[end], rest.strength) {
+                            local.pieces.push((piece, column));
+                        }
+                    }
+                },
+            );
         }
         if closed.strength > 0.0 {
             let form =

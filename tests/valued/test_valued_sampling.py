@@ -3,12 +3,14 @@
 import counts_oracle as oracle
 import laws
 import numpy as np
+import pandas as pd
 import pytest
 import tiekit as tk
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
+from scipy.special import expit, gammaln, softmax
 
 
 def matrices(draws, n, directed):
@@ -43,6 +45,9 @@ def test_a_chain_keeps_every_statistic_right(directed):
 TRANSITIVE = "transitiveweights('min', 'max', 'min')"
 SOFT = "('geomean', 'sum', 'geomean')"
 FEW = [(0, 1), (1, 0), (1, 2), (0, 2), (3, 1)]
+CLIQUE = [(3, 4), (3, 5), (3, 6), (4, 5), (4, 6), (5, 6), (5, 7)]
+HUBS = "nodecovar(TRUE, 'sqrt')"
+MIXED = "nodecov('x') + nodematch('g') + absdiff('x', form='nonzero') + atmost(1)"
 LAWS = [
     (3, False, "Poisson", range(22), f"sum + nonzero + {TRANSITIVE}", [0.7, -2.5, 0.4], None),
     (3, False, "Geometric", range(40), "sum + nodecov('x') + equalto(2)", [-0.3, -0.2, 1], None),
@@ -58,6 +63,18 @@ LAWS = [
      [-2, 0.8, 0.3], FEW),
     (3, True, "Poisson", range(140), "sum + nonzero + mutual('nabsdiff')", [4, -53, 0.03], FEW[:2]),
     (3, True, "Poisson", range(140), "sum + mutual", [3, 2], FEW[:2]),
+    (3, True, "Binomial(1)", range(2), "sum + mutual", [0, 1e-9], None),
+    (4, False, "Binomial(2)", range(3), f"sum + nodecov('x') + {HUBS}", [-3, 0.8, 3], None),
+    (4, True, "Binomial(2)", range(3), "nodecov('x') + nodeocovar(TRUE, 'sqrt')", [-0.6, 3], FEW),
+    (4, True, "Binomial(3)", range(4), f"sum + {MIXED}", [-1, -0.8, 0.4, 0.9, 1], FEW),
+    (3, False, "DiscUnif(2, 6)", range(2, 7), f"sum + {MIXED}", [-1, 0.5, 0.4, 0.9, 1], None),
+    (3, True, "Poisson", range(140), "sum + nonzero + mutual", [3.5, -49, 1], FEW[:2]),
+    (3, True, "Poisson", range(140), "sum + nonzero + mutual(form='geometric')",
+     [3, -54.5, 2], FEW[:2]),
+    # Among more nodes the same few dyads are picked, not scanned.
+    (9, True, "Poisson", range(140), "sum + nonzero + mutual('nabsdiff')", [4, -53, 0.03], FEW[:2]),
+    (9, True, "Binomial(3)", range(4), f"sum + mutual + {TRANSITIVE}", [-2, 1, 0.8], FEW),
+    (9, False, "Binomial(2)", range(3), f"sum + nodecov('x') + {HUBS}", [-3, 0.8, 9], CLIQUE),
 ]  # fmt: skip
 
 
@@ -66,11 +83,12 @@ def test_draws_follow_the_exact_law(n, directed, reference, counts, formula, coe
     base = np.zeros((n, n), dtype=int)
     if free:
         base[n - 1, 0] = base[2, 1] = 2
+        base = base if directed else base + base.T
     everything = oracle.everything(base, directed, counts, free)
     law = oracle.law(everything, directed, formula, coef, reference)
     constraints = free and tk.constraints.fixallbut(free)
     model = (oracle.network(base, directed), formula, coef)
-    interval = 2 * tk.simulate(*model, 1, constraints, reference, seed=1).interval
+    interval = 2 * tk.simulate(*model, 1, constraints, reference, seed=1).interval or None
     draws = tk.simulate(*model, 10_000, constraints, reference, interval=interval, seed=1)
     place = {y.tobytes(): index for index, y in enumerate(everything)}
     indices = np.array([place[y.tobytes()] for y in matrices(draws, n, directed)])
@@ -78,16 +96,93 @@ def test_draws_follow_the_exact_law(n, directed, reference, counts, formula, coe
     assert laws.p_value(indices, law, np.hstack(features)) > laws.LEVEL
 
 
-@pytest.mark.parametrize(("n", "mean"), [(3000, 2e-4), (12, 40), (5, 3e6)])
-def test_poisson_counts_of_any_size_from_an_empty_start(n, mean):
-    net, total = tk.Network([], n), mean * n * (n - 1) / 2
-    sums = tk.simulate(net, "sum", [np.log(mean)], 200, reference="Poisson", seed=1).statistics
+# A dependent coefficient too small to matter asks for a chain.
+BOTH_WAYS = pytest.mark.parametrize("dependence", [0, 1e-15])
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(("n", "mean"), [(2000, 1e-4), (12, 40), (5, 3e6)])
+def test_poisson_counts_of_any_size_from_an_empty_start(n, mean, dependence):
+    net, total = tk.Network([], n, directed=True), mean * n * (n - 1)
+    model = (net, "sum + mutual", [np.log(mean), dependence])
+    sums = tk.simulate(*model, 200, reference="Poisson", seed=1).statistics
     assert stats.kstest((sums["sum"] - total) / np.sqrt(total), "norm").pvalue > 1e-3
     assert abs(sums["sum"].autocorr()) < 0.25
 
 
-def test_one_seed_gives_one_result_on_any_threads():
-    model = (tk.Network([], 12, directed=True), "sum + mutual", [-1, 0.5], 20, None, "Poisson")
+@BOTH_WAYS
+def test_a_second_peak_far_from_the_start_is_found(dependence):
+    counts, coef = np.arange(3000), [7, -40.19, dependence]
+    law = softmax(coef[0] * counts + coef[1] * np.sqrt(counts) - gammaln(counts + 1))
+    assert 0.1 < law[0] < 0.9 and law[1:100].sum() < 1e-12
+    model = (tk.Network([], 8, directed=True), "sum + sum(pow=0.5) + mutual", coef)
+    sums = tk.simulate(*model, 200, reference="Poisson", seed=1).statistics["sum"]
+    assert stats.ttest_1samp(sums, 56 * law @ counts).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("reference", "coef", "law"),
+    [
+        ("Poisson", np.log(1e6), stats.poisson(1e6)),
+        ("Poisson", np.log(300), stats.poisson(300)),
+        ("Binomial(100000)", -1, stats.binom(100_000, expit(-1))),
+        ("Geometric", -1e-6, stats.geom(-np.expm1(-1e-6), loc=-1)),
+        ("DiscUnif(5, 1000000000)", 0, stats.randint(5, 10**9 + 1)),
+    ],
+)
+def test_large_independent_counts_have_their_textbook_law(reference, coef, law):
+    counts = tk.simulate(tk.Network([], 300), "sum", [coef], 1, None, reference, seed=1)[0].values
+    levels = law.cdf(counts) - np.random.default_rng(1).random(len(counts)) * law.pmf(counts)
+    assert stats.kstest(levels, "uniform").pvalue > 1e-3
+    assert stats.chisquare(np.bincount(counts.astype(int) % 4)).pvalue > 1e-3
+
+
+def test_direct_draws_follow_every_kind_of_covariate():
+    n, rng = 200, np.random.default_rng(1)
+    x, z, home = rng.exponential(size=n), rng.normal(size=n), np.arange(n) // 5
+    nodes = pd.DataFrame({"id": range(n), "x": x, "z": z, "home": home})
+    near = np.triu(rng.random((n, n)) < 0.02, 1) * rng.normal(size=(n, n))
+    net = tk.Network([], nodes, covariates={"near": pd.DataFrame(near + near.T)})
+    formula = (
+        "sum + nodecov('x') + nodematch('home') + edgecov('near') + "
+        "nonzero + absdiff('z', form='nonzero') + nodecov('x', form='nonzero')"
+    )
+    coef = np.array([-1, 0.3, 1.5, 0.5, -1, -0.8, -0.4])
+    a, b = np.triu_indices(n, 1)
+    of_count = np.array([a >= 0, x[a] + x[b], home[a] == home[b], near[a, b]])
+    of_tie = np.array([a >= 0, abs(z[a] - z[b]), x[a] + x[b]])
+    rate = np.exp(coef[:4] @ of_count)
+    tied = expit(coef[4:] @ of_tie + np.log(np.expm1(rate)))
+    expected = [*of_count @ (tied * rate / -np.expm1(-rate)), *of_tie @ tied]
+    draws = tk.simulate(net, formula, coef, 300, None, "Poisson", keep_networks=False, seed=1)
+    assert stats.ttest_1samp(draws.statistics, [expected]).pvalue.min() > 1e-3
+
+
+@pytest.mark.parametrize(("reference", "coef"), [("Poisson", 0.1), ("Geometric", -1)])
+def test_a_direct_draw_does_not_visit_the_zeros(reference, coef):
+    nodes = pd.DataFrame({"id": range(100_000), "x": np.linspace(0, 1, 100_000)})
+    model = (tk.Network([], nodes), "sum + nonzero + nodecov('x') + CMP", [coef, -14, -0.1, 0])
+    draws = tk.simulate(*model, 1, reference=reference, seed=1)
+    rate = np.exp(coef - 0.1 * np.add.outer(*[np.linspace(0, 1, 500)] * 2))
+    ties = 5e9 * np.exp(-14) * (np.expm1(rate) if coef > 0 else rate / (1 - rate)).mean()
+    assert draws.burnin == 0 and abs(len(draws[0].ties) - ties) < 4 * np.sqrt(ties)
+
+
+def test_counts_too_large_to_hold():
+    with pytest.raises(tk.InputError, match="billions"):
+        tk.simulate(tk.Network([], 5), "sum", [25], reference="Poisson")
+
+
+@BOTH_WAYS
+def test_one_seed_gives_one_result_on_any_threads(dependence):
+    model = (
+        tk.Network([], 12, directed=True),
+        "sum + mutual",
+        [-1, dependence],
+        20,
+        None,
+        "Poisson",
+    )
     one, other = (
         tk.simulate(*model, monitor="CMP", chains=4, seed=3, threads=threads) for threads in (1, 3)
     )

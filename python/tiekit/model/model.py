@@ -35,8 +35,6 @@ class Model:
             infinite coefficient, that sign; else 0.
     """
 
-    has_direct_draws = True  # if dyads are independent
-
     def __init__(
         self,
         net: Network,

@@ -158,7 +158,7 @@ def draw(
     require_memory(draws * per_draw, f"{draws:,} draws", "Ask for fewer, or keep no networks.")
     if cause := divergence(model, coef):
         raise InputError(cause)
-    if model.has_direct_draws and (model.is_independent(coef) or model.net.n < 2):
+    if model.is_independent(coef) or model.net.n < 2:
         runner.stage("Drawing", draws, "draw")
         sample = draw_independent(model, coef, draws, seed, runner, keep, watched)
         mixing = Mixing(0, 0)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tiekit.arrays import Floats, Pairs
+from tiekit.arrays import Flags, Floats, Ints, Pairs
 from tiekit.errors import DegeneracyError, listing
 from tiekit.estimate.stability import outweighing_clique, remedy
 from tiekit.model.limits import divergence, free_dyads
 from tiekit.model.tally import Tally
 from tiekit.running import Runner
-from tiekit.terms.counts import LogFactorial, Mutuality, Power
+from tiekit.terms.counts import SUM, LogFactorial, Mutuality, Power
 from tiekit.valued.model import UNBOUNDED, ValuedModel
 
 # log(count!) grows faster than the count, and slower than any higher power of it.
@@ -55,16 +55,27 @@ def _per_unit(model: ValuedModel, pairs: Pairs) -> Floats:
     return np.where(model.dependent, coupled, model.pattern.measure([pairs]).dyadic[0, :-1])
 
 
-def _directions(model: ValuedModel) -> Iterator[tuple[Floats, int]]:
-    """Rows of `_per_unit`, and their number of dyads: every single dyad, and then the probes."""
-    from scipy import sparse
+def _leading(rates: Floats) -> tuple[Ints, Flags]:
+    """For each row, the fastest-growing level that has a rate, and whether that fails to fall."""
+    leading = np.argmax(rates != 0, axis=1)
+    return leading, rates[np.arange(len(rates)), leading] >= 0
 
-    lone = _per_unit(model, np.array([[0, 1]], np.uint32)) * model.dependent
-    for rows in model.design:
-        yield rows.x + sparse.csr_array(np.ones((len(rows.tied), 1))) @ sparse.csr_array([lone]), 1
+
+def _rates(model: ValuedModel, weights: Floats, levels: Floats) -> Iterator[Floats]:
+    """What multiplies each power of a growing count: for every single dyad, then for the probes."""
+    by_level = weights[:, None] * (orders(model)[:, None] == levels)
+    reference = (levels == _FACTORIAL) * -float(model.counts.base == "poisson")
+    one = _per_unit(model, np.array([[0, 1]], np.uint32))
+    # Dyads differ only in what multiplies the count itself, so a bound on that often settles all.
+    varies = model.features == model.forms.index(SUM)
+    shared = (one * ~varies) @ by_level + reference
+    ceiling = model.core.ceiling(np.append(weights * varies, 0.0))
+    if _leading(shared[None] + np.where(levels == 1, ceiling, 0.0))[1].any():
+        for rows in model.design:
+            yield rows.x @ (by_level * varies[:, None]) + shared
     for pairs in _probes(model) if model.couplings else ():
         if len(pairs):
-            yield _per_unit(model, pairs)[None], len(pairs)
+            yield _per_unit(model, pairs)[None] @ by_level + len(pairs) * reference
 
 
 @divergence.register
@@ -77,11 +88,9 @@ def _divergence(model: ValuedModel, coef: Floats) -> str:
     if is_poisson and not weights[powers > 1].any():
         return ""
     levels = np.unique([*powers[powers > 0], _FACTORIAL])[::-1]
-    for x, dyads in _directions(model):
-        rates = x @ (weights[:, None] * (powers[:, None] == levels))
-        rates[:, levels == _FACTORIAL] -= dyads * is_poisson
-        leading = np.argmax(rates != 0, axis=1)
-        for row in np.flatnonzero(rates[np.arange(len(rates)), leading] >= 0)[:1]:
+    for rates in _rates(model, weights, levels):
+        leading, diverges = _leading(rates)
+        for row in np.flatnonzero(diverges)[:1]:
             blamed = powers == (levels[leading[row]] if rates[row].any() else 1)
             return _cause(model, coef, blamed & (weights != 0))
     return ""

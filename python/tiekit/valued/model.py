@@ -39,7 +39,7 @@ class Moments:
     count, and the second whether it is positive."""
 
     log_total: Floats
-    at_most: Floats  # the probability of the greatest count summed over
+    near_end: Floats  # the probability of the highest quarter of the counts summed over
     mean: Floats
     covariance: Floats
 
@@ -51,8 +51,6 @@ class ValuedModel(Model):
         pattern: The binary model of the same dyadic kernels, which gives each dyad's covariates.
         features: For each statistic, which of the forms and then couplings it is a multiple of.
     """
-
-    has_direct_draws = False
 
     def __init__(
         self,
@@ -101,8 +99,6 @@ class ValuedModel(Model):
         return np.column_stack([pairs, counts]).astype(np.uint32)
 
     def start_chain(self, ties: Pairs, seed: int, runner: Runner) -> Any:
-        if self.net.n < 2:
-            raise InputError("A network of counts needs at least two nodes to be simulated.")
         graph = self.graph_of(ties)
         if least := self.counts.least:  # no free dyad may be zero
             n = self.net.n

@@ -1,0 +1,219 @@
+//! A Markov chain that picks a dyad and redraws its count from close to its conditional law.
+
+mod joint;
+
+use std::sync::Arc;
+
+use super::memo::Memo;
+use super::plan::Plan;
+use super::state::{Local, State};
+use super::{Model, RUNAWAY, Tie};
+use crate::error::Result;
+use crate::graph::{Node, Pair, Side};
+use crate::random::{Draw, Rng};
+use crate::run::Control;
+
+const PROPOSALS_PER_REPORT: u64 = 1 << 10;
+const PROPOSALS_PER_PAIR_FLIP: usize = 12;
+
+#[derive(Clone)]
+pub struct Chain {
+    pub state: State,
+    pub rng: Rng,
+    /// These come first among the ties.
+    frozen_ties: usize,
+    plan: Option<Arc<Plan>>,
+    relations: Vec<[Side; 2]>,
+    /// The dyad that a scan took last.
+    cursor: Pair,
+    since_trade: u32,
+    has_run_away: bool,
+    local: Local,
+    slopes: Vec<f64>,
+    memo: Memo,
+    /// The surroundings of a dyad whose reverse keeps pace with it.
+    in_step: Local,
+}
+
+/// Metropolis's test, which seldom needs the exponential.
+#[inline(always)]
+fn passes(rng: &mut Rng, gain: f64) -> bool {
+    let chance = rng.unit();
+    chance <= 1.0 + gain || (chance * (1.0 - gain) < 1.0 && chance < libm::exp(gain))
+}
+
+impl Chain {
+    pub fn new(model: &Model, ties: &[Tie], rng: Rng, control: &Control) -> Result<Self> {
+        let (free, mut ordered): (Vec<Tie>, Vec<Tie>) =
+            ties.iter().partition(|(pair, _)| model.pattern.is_free(*pair));
+        let frozen_ties = ordered.len();
+        ordered.extend(free);
+        Ok(Self {
+            state: State::new(model, &ordered, control)?,
+            rng,
+            frozen_ties,
+            plan: None,
+            relations: model.relations(),
+            cursor: [0, 1],
+            since_trade: 0,
+            has_run_away: false,
+            local: Local::default(),
+            slopes: Vec::new(),
+            memo: Memo::default(),
+            in_step: Local::default(),
+        })
+    }
+
+    pub fn free_ties(&self) -> usize {
+        self.state.graph.tie_count() - self.frozen_ties
+    }
+
+    /// Whether a count has grown past all that an unbounded reference can hold.
+    pub fn has_run_away(&self) -> bool {
+        self.has_run_away
+    }
+
+    /// Adapts the proposals to the weights and to where the chain stands.
+    pub fn tune(&mut self, model: &Model, weights: &[f64]) {
+        self.plan = Some(Arc::new(Plan::new(model, weights, &self.state, self.frozen_ties)));
+    }
+
+    /// Stops early if the chain runs away or has more than `most_ties`.
+    pub fn advance(
+        &mut self,
+        model: &Model,
+        weights: &[f64],
+        mut proposals: u64,
+        most_ties: usize,
+        control: &Control,
+    ) -> Result<()> {
+        if self.plan.is_none() {
+            self.tune(model, weights);
+        }
+        let plan = self.plan.clone().expect("a tuned chain has a plan");
+        self.memo.prepare(weights, plan.fineness, plan.scale);
+        while proposals > 0 && self.state.graph.tie_count() <= most_ties && !self.has_run_away {
+            let slice = proposals.min(PROPOSALS_PER_REPORT);
+            for _ in 0..slice {
+                control.check()?;
+                self.propose(model, weights, &plan);
+            }
+            control.advance(slice);
+            proposals -= slice;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn propose(&mut self, model: &Model, weights: &[f64], plan: &Plan) {
+        if plan.trade_interval > 0 {
+            self.since_trade += 1;
+            if self.since_trade >= plan.trade_interval {
+                self.since_trade = 0;
+                self.trade(model, weights);
+            }
+        }
+        if plan.flips_pairs && self.rng.below(PROPOSALS_PER_PAIR_FLIP) == 0 {
+            self.flip_pair(model, weights, plan);
+        }
+        let picked = if plan.scans { Some(self.next_dyad()) } else { self.pick(plan) };
+        let Some([a, b]) = picked.filter(|[a, b]| a != b) else { return };
+        let pair = self.state.graph.dyad(a, b);
+        if model.pattern.is_free(pair) {
+            self.redraw(model, weights, plan, pair);
+            if plan.shifts.1 > 0 && a > b {
+                self.shift_pair(model, weights, plan, pair);
+            }
+        }
+    }
+
+    /// Through the upper triangle, with each dyad followed by its reverse if that is another.
+    #[inline(always)]
+    fn next_dyad(&mut self) -> Pair {
+        let ([a, b], nodes) = (self.cursor, self.state.graph.nodes() as Node);
+        let [low, high] = [a.min(b), a.max(b)];
+        self.cursor = match () {
+            () if a < b && self.state.graph.directed() => [b, a],
+            () if high + 1 < nodes => [low, high + 1],
+            () if low + 2 < nodes => [low + 1, low + 2],
+            () => [0, 1],
+        };
+        self.cursor
+    }
+
+    #[inline(always)]
+    fn random_tie(&mut self, first: usize) -> Option<Pair> {
+        let count = self.state.graph.tie_count() - first;
+        (count > 0).then(|| self.state.graph.pair(first + self.rng.below(count)))
+    }
+
+    #[inline(always)]
+    fn pick(&mut self, plan: &Plan) -> Option<[Node; 2]> {
+        let (shares, choice) = (plan.shares, self.rng.unit());
+        if choice < shares.tie {
+            return self.random_tie(self.frozen_ties);
+        }
+        if choice >= shares.tie + shares.reverse + shares.closing {
+            return Some(plan.guide.pick(&mut self.rng));
+        }
+        let [a, b] = self.random_tie(0)?;
+        if choice < shares.tie + shares.reverse {
+            return Some([b, a]);
+        }
+        let (graph, rng) = (&self.state.graph, &mut self.rng);
+        let sides = self.relations[rng.below(self.relations.len())];
+        let forward = if graph.directed() { sides[0] == Side::Out } else { rng.below(2) == 0 };
+        let [tail, middle] = if forward { [a, b] } else { [b, a] };
+        let links = graph.links(middle, sides[1].opposite());
+        links.get(rng.below(links.len())).map(|link| [tail, link.node])
+    }
+
+    /// How many times more often the dyad just looked at is picked when tied than when not.
+    #[inline(always)]
+    fn preference(&self, plan: &Plan, pair: Pair) -> f64 {
+        let shares = plan.shares;
+        let others = self.state.graph.tie_count() - usize::from(self.local.count > 0);
+        let mut near = shares.closing * self.local.closeness / self.relations.len().max(1) as f64;
+        if shares.reverse > 0.0 && self.state.graph.has(pair[1], pair[0]) {
+            near += shares.reverse;
+        }
+        let guided = shares.guide * plan.guide.chance(pair);
+        let as_tie = shares.tie / (others + 1 - self.frozen_ties) as f64;
+        (guided + near / (others + 1) as f64 + as_tie) / (guided + near / others.max(1) as f64)
+    }
+
+    /// Two steps given that this dyad was picked: among the positive counts, and then to or from
+    /// zero. A scan takes the second by Barker's rule, since by Metropolis's it could go in cycles.
+    #[inline(always)]
+    fn redraw(&mut self, model: &Model, weights: &[f64], plan: &Plan, pair: Pair) {
+        self.state.look(model, pair, &mut self.local);
+        model.slopes(pair, weights, &mut self.slopes);
+        let preference = if plan.scans { 1.0 } else { self.preference(plan, pair) };
+        let (shapes, local, slopes) = (&model.shapes, &self.local, &self.slopes[..]);
+        let (envelope, was_tied) = (self.memo.envelope(shapes, slopes, local), local.count > 0);
+        let (mut count, log_chance) = envelope.draw(&mut self.rng);
+        let is_allowed = count <= shapes.reference.most;
+        let mut excess = if is_allowed {
+            local.whole(shapes, slopes, weights, count) - log_chance
+        } else {
+            f64::NEG_INFINITY
+        };
+        if was_tied && count != local.count {
+            let present = local.whole(shapes, slopes, weights, local.count)
+                - envelope.log_chance(local.count);
+            if !passes(&mut self.rng, excess - present) {
+                (count, excess) = (local.count, present);
+            }
+        }
+        let at_zero = local.weigh(weights, 0);
+        let (odds, chance) = (libm::exp(excess - at_zero) * preference, self.rng.unit());
+        let is_tied = match was_tied {
+            true if shapes.reference.least > 0 => true,
+            _ if plan.scans => chance < (1.0 - chance) * odds,
+            true => chance * odds >= 1.0,
+            false => chance < odds,
+        };
+        self.has_run_away |= is_tied && count > RUNAWAY;
+        self.state.set(model, &self.local, if is_tied { count } else { 0 });
+    }
+}
