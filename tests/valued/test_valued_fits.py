@@ -10,8 +10,8 @@ import statsmodels.api as sm
 import tiekit as tk
 from numpy.testing import assert_allclose
 from reference_data import load
-from scipy import optimize
-from scipy.special import gammaln, logsumexp, softmax
+from scipy import optimize, stats
+from scipy.special import gammaln, logit, logsumexp, softmax
 from tiekit.cli import main
 
 N = 14
@@ -244,10 +244,79 @@ def test_symmetric_counts_in_a_directed_network(form):
         tk.ergm(net, f"sum + mutual('{form}')", reference="Poisson", seed=1)
 
 
-def test_geometric_counts_too_spread_to_sum():
-    net = with_counts(np.random.default_rng(1).geometric(1e-7, len(X)))
+@pytest.mark.parametrize("mean", [3, 2000, 2e6])
+def test_geometric_counts_of_any_size(mean):
+    counts = np.random.default_rng(1).geometric(1 / (1 + mean / (1 + X[:, 1]))) - 1
+    fit = tk.ergm(with_counts(counts), "sum + nodematch('g')", reference="Geometric")
+    means = np.array([counts[X[:, 1] == match].mean() for match in (0, 1)])
+    assert_allclose(fit.params.cumsum(), -np.log1p(1 / means), rtol=1e-7)
+    variance = means[0] * (1 + means[0]) * (X[:, 1] == 0).sum()
+    assert_allclose(fit.bse["sum"], variance**-0.5, rtol=1e-7)
+    own = means[X[:, 1].astype(int)]
+    assert_allclose(fit.llf, stats.geom.logpmf(counts + 1, 1 / (1 + own)).sum(), rtol=1e-9)
+
+
+def test_geometric_counts_beyond_the_limit():
     with pytest.raises(tk.InputError, match="larger units"):
-        tk.ergm(net, "sum", reference="Geometric")
+        tk.ergm(with_counts(10**8), "sum", reference="Geometric")
+
+
+@pytest.mark.parametrize("shift", [-60, 0, 60])
+@pytest.mark.parametrize(
+    ("reference", "formula", "form"),
+    [
+        ("Poisson", "sum", "sum"),
+        ("Geometric", "sum", "sum"),
+        ("Binomial(9)", "sum + nonzero", "sum"),
+        ("Poisson", "nonzero + sum", "nonzero"),
+    ],
+)
+def test_the_level_of_an_exposure_moves_only_the_intercept(shift, reference, formula, form):
+    net = with_counts(poisson_counts())
+    near, far = (
+        tk.ergm(net, f"{formula} + offset({term})", reference=reference, offset_coef=[-0.08])
+        for term in (f"nodecov(~x + {level}, form='{form}')" for level in (1, 1 + 10 * shift))
+    )
+    assert_allclose(far.params.iloc[0] - near.params.iloc[0], 1.6 * shift, atol=1e-6)
+    assert_allclose(far.llf, near.llf)
+
+
+def test_contrasts_are_the_regressions_predictions():
+    fit = tk.ergm(with_counts(poisson_counts()), COVARIATES, reference="Poisson")
+    found = fit.contrast({"nodematch.sum.g": 1, "nodecov.sum.x": 2}, {})
+    glm = sm.GLM(poisson_counts(), X, sm.families.Poisson()).fit(tol=1e-12)
+    one, usual = glm.get_prediction([1, 1, 2]), glm.predict(X).mean()
+    mean = one.predicted_mean[0]
+    assert_allclose(found["expected"], [mean, usual, mean - usual], rtol=1e-6)
+    assert_allclose(found.loc["first", "se"], one.se_mean, rtol=1e-5)
+    assert_allclose(found.loc["first", "any_tie"], -np.expm1(-mean), rtol=1e-6)
+    assert found.plot().get_xlabel() == "Expected count"
+
+
+@pytest.mark.parametrize(("reference", "least"), [("Poisson", 0), ("DiscUnif(1, 39)", 1)])
+def test_a_count_is_explained_by_its_conditional_law(reference, least):
+    net, formula = with_counts(poisson_counts() + least), "sum + nodecov('x') + atmost(1) + mutual"
+    fit = tk.ergm(net, formula, reference=reference, precision=0.3, seed=1)
+    y, coef = net.to_matrix().to_numpy().astype(int), fit.params.to_numpy()
+    others = oracle.everything(y, True, range(least, 40), [(2, 0)])
+    law, rows = oracle.law(others, True, formula, coef, reference), [0, 3 - least]
+    found = fit.explain(2, 0, count=3)
+    changes = np.diff(oracle.statistics(others[rows], True, formula), axis=0)[0]
+    assert_allclose(found["change"].iloc[:-1], changes)
+    assert_allclose(
+        [found.log_odds, found.probability], [np.log(law[rows[1]] / law[0]), law[rows[1]]]
+    )
+
+    def log_odds(coef):
+        return logit(oracle.law(others, True, formula, coef, reference)[rows[1]])
+
+    slope = optimize.approx_fprime(coef, log_odds)
+    margin = stats.norm.ppf(0.975) * np.sqrt(slope @ fit.cov_params() @ slope)
+    assert_allclose(logit(found.interval), log_odds(coef) + np.array([-margin, margin]), rtol=1e-4)
+    without = fit.contrast({}, {"mutual.min": 0}).loc["difference", "expected"]
+    assert without == pytest.approx(fit.effects().loc["mutual.min", "effect"])
+    with pytest.raises(tk.InputError, match="no value to set"):
+        fit.contrast({"mutual.min": 1}, {})
 
 
 def test_effects_given_the_other_counts():

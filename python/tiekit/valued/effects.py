@@ -1,5 +1,6 @@
 """Coefficients as changes in a dyad's expected count and in its chance of any tie."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,10 +10,11 @@ import pandas as pd
 from tiekit import checks
 from tiekit.arrays import Floats, Pairs
 from tiekit.assess.conditionals import contexts
-from tiekit.assess.effects import Effects, reported_columns
+from tiekit.assess.effects import Effects, _stated, reported_columns
 from tiekit.assess.intervals import critical_value, standard_errors
 from tiekit.assess.predict import chosen_pairs
 from tiekit.data.pairs import among, keys_of
+from tiekit.errors import InputError
 from tiekit.estimate.problem import observed_part
 from tiekit.model.limits import free_dyads
 from tiekit.running import Runner, child_seed
@@ -30,11 +32,11 @@ class CountEffects(Effects):
     for the probability of any tie in the columns that begin with any_tie."""
 
     def estimates(self) -> pd.DataFrame:
-        return pd.DataFrame(self)[["effect", "se", "lower", "upper"]]
+        return pd.DataFrame(self)[[self.columns[0], "se", "lower", "upper"]]
 
     @property
     def scale(self) -> str:
-        return "Change in the expected count"
+        return "Expected count" if "expected" in self else "Change in the expected count"
 
     def shown(self) -> pd.DataFrame:
         points = (100 * self[_TIE[:2]]).set_axis(["any tie (points)", "its se"], axis=1)
@@ -84,7 +86,7 @@ class _Population:
         slopes = part.x @ block.by_form(weights) + added @ block.by_form(self.weights)
         law = block.moments(slopes, self.runner, context=part.context and (*part.context, weights))
         # A setting can leave a dyad's counts without a finite total.
-        sizes = np.where((law.at_most > 1e-9) & (block.counts.most is None), np.nan, part.sizes)
+        sizes = np.where((law.near_end > 1e-9) & (block.counts.most is None), np.nan, part.sizes)
         rows, columns = [], np.arange(block.size)
         for outcome in (0, 1):
             moves = sizes[:, None] * law.covariance[:, outcome]
@@ -149,6 +151,10 @@ def _estimand(population: _Population, k: int, kind: str) -> tuple[str, _Setting
     return f"first difference: {words}", replace(none, added=((k, 1),)), none, 1
 
 
+def _with_intervals(values: Floats, se: Floats, z: float) -> Floats:
+    return np.column_stack([values, se, values - z * se, values + z * se]).ravel()
+
+
 def effects(
     block: ValuedModel,
     coef: Floats,
@@ -173,11 +179,50 @@ def effects(
         effect, se = change[:, 0], standard_errors(change[:, 1:], covariance)
         if np.isinf(coef[k]):
             effect, se = effect * (1 if width == 1 else np.nan), se * np.nan
-        rows.append(np.column_stack([effect, se, effect - z * se, effect + z * se]).ravel())
+        rows.append(_with_intervals(effect, se, z))
         estimands.append(words)
-    mean, density = population.average(_Setting())[:, 0]
     names = pd.Index([block.names[k] for k in columns], name="term")
     table = pd.DataFrame(rows, names, ["effect", "se", "lower", "upper", *_TIE], dtype=float)
+    title = "Average effects on the expected count, and on the probability of any tie"
+    return _report(population, table, estimands, title, level)
+
+
+def contrast(
+    block: ValuedModel,
+    coef: Floats,
+    covariance: Floats,
+    seed: int,
+    runner: Runner,
+    stated: tuple[Mapping[str, float], Mapping[str, float]],
+    level: float,
+) -> CountEffects:
+    z, values = critical_value(level), [_stated(block, given).values for given in stated]
+    for k in (k for own in values for k in own if own[k] and block.dependent[k]):
+        raise InputError(
+            f"What {block.names[k]} adds depends on the count, so it has no value to set. Give 0 "
+            "to leave the term out, or do not name it to keep it as observed."
+        )
+    population = _population(block, coef, seed, runner)
+    first, second = (population.average(_Setting(tuple(v), tuple(v.items()))) for v in values)
+    is_limit = [any(amount and np.isinf(coef[k]) for k, amount in v.items()) for v in values]
+    rows = []
+    for means, no_se in zip(
+        [first, second, first - second], [*is_limit, any(is_limit)], strict=True
+    ):
+        se = standard_errors(means[:, 1:], covariance) * (np.nan if no_se else 1)
+        rows.append(_with_intervals(means[:, 0], se, z))
+    names = pd.Index(["first", "second", "difference"], name="configuration")
+    table = pd.DataFrame(rows, names, ["expected", "se", "lower", "upper", *_TIE])
+    table.iloc[:2] = table.iloc[:2].clip(0, [np.inf] * 7 + [1], axis=1)
+    words = [", ".join(f"{k} = {x:g}" for k, x in own.items()) or "as observed" for own in stated]
+    title = "Average expected count and probability of any tie in two configurations"
+    return _report(population, table, [*words, "first minus second"], title, level)
+
+
+def _report(
+    population: _Population, table: pd.DataFrame, estimands: list[str], title: str, level: float
+) -> CountEffects:
+    block, (mean, density) = population.block, population.average(_Setting())[:, 0]
     notes = [
         f"Baseline: a mean count of {mean:.3g}, and a tie in {100 * density:.3g}% of dyads. "
         "Averages are over the observed dyads that are free to change, with all else as observed. "
@@ -190,8 +235,7 @@ def effects(
         )
         if block.net.dyad_count > _MOST_DYADS:
             notes.append("The dyads without a tie are represented by a random sample.")
-    if table["effect"].isna().any():
+    if table.iloc[:, 0].isna().any():
         notes.append("An effect is missing where it would leave a count without a finite mean.")
-    title = "Average effects on the expected count, and on the probability of any tie"
     table = table.assign(baseline=density, baseline_count=mean, estimand=estimands)
     return CountEffects.of(table, title, notes, level=level)

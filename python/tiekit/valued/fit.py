@@ -1,14 +1,14 @@
 """A fitted model of counts."""
 
 from collections.abc import Hashable, Mapping
-from typing import Any, NoReturn
+from typing import Any
 
 from tiekit.assess.effects import Effects
-from tiekit.assess.predict import Predictions
-from tiekit.errors import InputError
+from tiekit.assess.predict import Explanation, Predictions
 from tiekit.fit import Fit
 from tiekit.running import Runner, Seed, root_seed
-from tiekit.valued.effects import effects
+from tiekit.valued.effects import contrast, effects
+from tiekit.valued.explain import explain
 from tiekit.valued.model import ValuedModel
 from tiekit.valued.predict import predict
 
@@ -57,12 +57,31 @@ class ValuedFit(Fit):
             options = (root_seed(seed), runner, kind, level)
             return effects(self._block, self.estimate.coef, self._effect_covariance(), *options)
 
-    def explain(self, source: Hashable, target: Hashable, level: float = 0.95) -> NoReturn:
-        raise InputError("A count has no log-odds to explain. Use predict([(source, target)]).")
+    def explain(
+        self, source: Hashable, target: Hashable, level: float = 0.95, *, count: int | None = None
+    ) -> Explanation:
+        """For one dyad: what each term adds to the log-odds of a count against zero, and that
+        count's probability given the rest of the network.
+
+        Args:
+            count: By default the observed one, or 1 if that is zero or unobserved.
+        """
+        model = (self._block, self.estimate.coef, self._effect_covariance())
+        return explain(*model, source, target, count, level)
 
     def contrast(
-        self, first: Mapping[str, float], second: Mapping[str, float], **options: Any
-    ) -> NoReturn:
-        raise InputError(
-            "contrast() compares change statistics of ties. For counts, use effects()."
-        )
+        self,
+        first: Mapping[str, float],
+        second: Mapping[str, float],
+        *,
+        level: float = 0.95,
+        seed: Seed = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Effects:
+        """The average expected count and chance of any tie in two configurations, and the
+        differences. Each sets the covariates of some statistics by name; the others stay as
+        observed. A dependent term can only be set to 0, which leaves it out."""
+        with Runner(threads, progress) as runner:
+            options = (root_seed(seed), runner, (first, second), level)
+            return contrast(self._block, self.estimate.coef, self._effect_covariance(), *options)

@@ -19,8 +19,8 @@ from tiekit.terms.kernels import Constant
 from tiekit.valued.growth import orders
 from tiekit.valued.model import UNBOUNDED, ValuedModel
 
-# Under a flat reference, a dyad's law reaches to some 50 times its mean. The core sums this many.
-_WIDEST = 2**24
+# A geometric law reaches to some 50 times its mean, and the core's counts end at UNBOUNDED.
+_LARGEST_GEOMETRIC = 30_000_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -102,9 +102,26 @@ def _source(model: ValuedModel, coef: Floats, runner: Runner) -> Source:
     return CountSource(design, model=model, held=held, runner=runner)
 
 
+def _given_slopes(source: CountSource, coef: Floats) -> Floats:
+    """What offsets add to each form's slope: the log of its exponential's mean over the dyads.
+    Flat counts follow the greatest."""
+    model = source.model
+    by_form = model.by_form(np.where(model.dependent, 0.0, coef))
+    top, total, dyads = np.full(len(model.forms), -np.inf), np.zeros(len(model.forms)), 0.0
+    for rows in source.batches if by_form.any() else ():
+        slopes, sizes = rows.x @ by_form, rows.tied + rows.untied
+        if len(sizes):
+            earlier, top = top, np.maximum(top, slopes.max(axis=0))
+            total = total * np.exp(earlier - top) + sizes @ np.exp(slopes - top)
+            dyads += sizes.sum()
+    if not dyads:
+        return total
+    return top if model.counts.base == "flat" else top + np.log(total / dyads)
+
+
 def _first_guess(source: CountSource, coef: Floats, free: Flags, columns: Columns) -> Floats:
     """Intercepts that give the data's mean count and share of ties."""
-    model, coef = source.model, coef.copy()
+    model, coef, slopes = source.model, coef.copy(), _given_slopes(source, coef)
     intercepts = {
         model.features[place.start]: place.start
         for term, place in model.placed()
@@ -119,12 +136,12 @@ def _first_guess(source: CountSource, coef: Floats, free: Flags, columns: Column
             "binomial": mean / max(most - mean, 0.5),
             "flat": mean / (1 + mean) if mean < most / 2 else 1.0,
         }
-        coef[intercepts[0]] = np.log(odds[model.counts.base])
+        coef[intercepts[0]] = np.log(odds[model.counts.base]) - slopes[0]
+        slopes[0] += coef[intercepts[0]]
     if 1 in intercepts:
-        slopes = np.zeros((1, len(model.forms)))
-        slopes[0, :2] = coef[intercepts[0]] if 0 in intercepts else 0.0, 100.0
-        law = model.moments(slopes, source.runner, source.most)
-        coef[intercepts[1]] = np.log(density / (1 - density)) - (law.log_total[0] - 100.0)
+        given, slopes[1] = slopes[1], 100.0
+        positive = model.moments(slopes[None], source.runner, source.most).log_total[0] - 100.0
+        coef[intercepts[1]] = np.log(density / (1 - density)) - positive - given
     return coef
 
 
@@ -155,11 +172,13 @@ def _maximum(
     given = model.linear(alone.coef) * ~alone.free
     # Against large counts, the weight of zero has far to go.
     unit = columns.unit / np.where(orders(model) < 1, max(source.typical / 4, 1), 1)
+    if model.counts.base == "flat":  # a count then varies by as much as its mean
+        unit = unit * np.where(orders(model) < 1, 1, source.typical)
     highest = int(source.graph[:, 2].max(initial=1))
-    if model.counts.base == "flat" and min(highest * 64, model.counts.most or UNBOUNDED) > _WIDEST:
+    if model.counts.base == "flat" and model.counts.most is None and highest > _LARGEST_GEOMETRIC:
         raise InputError(
-            f"Under the reference {model.counts}, counts as large as {highest:,} spread over too "
-            "many values to sum. Count in larger units, such as thousands."
+            f"Under the reference {model.counts}, counts may reach {_LARGEST_GEOMETRIC:,}, but "
+            f"one is {highest:,}. Count in larger units, such as thousands."
         )
 
     def cut_off(free: Flags) -> tuple[Floats, str]:
