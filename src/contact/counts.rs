@@ -2,7 +2,6 @@
 
 use super::{Meter, Pair};
 use crate::error::Result;
-use crate::pages;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Counts {
@@ -23,7 +22,7 @@ struct Vertex {
 
 impl Counts {
     pub(super) fn of(n: u32, pairs: &[Pair], meter: &mut Meter) -> Result<Self> {
-        let mut vertices = pages::filled(Vertex::default(), n as usize);
+        let mut vertices = meter.collect(n as usize, |_| Vertex::default())?;
         for &[low, high] in pairs {
             vertices[high as usize].degree += 1;
             vertices[low as usize].end += 1;
@@ -38,16 +37,17 @@ impl Counts {
             (vertex.start, vertex.end) = (filled, filled);
         }
         // Most ties of a sparse graph have ends whose signatures show that they share no one.
-        let mut higher = pages::filled(0, pairs.len());
+        let mut higher = meter.collect(pairs.len(), |_| 0)?;
         for &[low, high] in pairs {
             let vertex = &mut vertices[low as usize];
             vertex.start -= 1;
             higher[vertex.start] = high;
             meter.tick(1)?;
         }
-        let (mut triangles, mut marks) = (0, pages::filled(u32::MAX, n as usize));
+        let (mut triangles, mut marks) = (0, meter.collect(n as usize, |_| u32::MAX)?);
         for (low, vertex) in (0..n).zip(&vertices) {
             let neighbours = &higher[vertex.start..vertex.end];
+            meter.tick(neighbours.len() as u64)?;
             for &neighbour in neighbours {
                 marks[neighbour as usize] = low;
             }

@@ -18,7 +18,6 @@ use super::foci::Foci;
 use super::ties::{PairSet, Ties};
 use super::{Meter, Process, pair, two_below};
 use crate::error::{Result, require};
-use crate::pages;
 use crate::random::{Draw, Rng};
 
 /// The measured cost of a move in the event loop, relative to a candidate before it.
@@ -102,7 +101,8 @@ fn distant_past<S: PairSet>(
     meter: &mut Meter,
 ) -> Result<Vec<u32>> {
     let (n, mean_stay) = (process.n, process.migration.recip());
-    let mut seen = pages::filled(Sighting { focus: 0, leaves: f64::NEG_INFINITY }, n as usize);
+    let mut seen =
+        meter.collect(n as usize, |_| Sighting { focus: 0, leaves: f64::NEG_INFINITY })?;
     let mut together = |[a, b]: [u32; 2], time: f64, rng: &mut Rng| {
         let focus = seen[a as usize].focus_at(time, process, mean_stay, rng);
         focus == seen[b as usize].focus_at(time, process, mean_stay, rng)
@@ -129,12 +129,12 @@ fn distant_past<S: PairSet>(
         }
         let (a, b) = two_below(rng.next_u64(), n, n - 1);
         let candidate = pair(a, b + u32::from(b >= a));
-        if together(candidate, time, rng) && ties.add(candidate) {
+        if together(candidate, time, rng) && ties.add(candidate, meter)? {
             visit = visit_after(time, ties, rng);
         }
         meter.tick(1)?;
     };
-    Ok(seen.iter().map(|sighting| sighting.peek(end, process, rng)).collect())
+    meter.collect(seen.len(), |vertex| seen[vertex].peek(end, process, rng))
 }
 
 /// Contacts form ties at the rate f w, and visits end ties within a focus at the rate f (1 - w).

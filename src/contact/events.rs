@@ -109,7 +109,7 @@ impl<S: PairSet> State<S> {
             }
             let most_ties = self.ties.count() + self.ties.count().isqrt() + 5;
             require(most_ties < u32::MAX as usize, "there are too many ties; lower n")?;
-            self.ties.reserve(most_ties);
+            self.ties.reserve(most_ties, meter)?;
             let pace = rule.pace(now, horizon, self.foci.proposals());
             let moves = f64::from(process.n) * process.migration;
             let moves_and_contacts = moves + pace.contact * self.foci.proposals();

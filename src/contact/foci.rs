@@ -35,10 +35,9 @@ pub struct Foci {
 impl Foci {
     pub fn new(assignment: &[u32], foci: u32, meter: &mut Meter) -> Result<Self> {
         let room_mask = (assignment.len().next_power_of_two() - 1) as u32;
-        let mut places = pages::with_capacity(assignment.len());
-        places.extend(assignment.iter().map(|&focus| Place { focus, row: 0, seat: 0 }));
+        let unseated = |vertex| Place { focus: assignment[vertex], row: 0, seat: 0 };
         let mut result = Foci {
-            places,
+            places: meter.collect(assignment.len(), unseated)?,
             rows: Vec::new(),
             stride: 0,
             rooms: (foci - 1).min(room_mask) + 1,
@@ -53,11 +52,13 @@ impl Foci {
     /// Seats everyone from the front of their room, which makes `propose` miss least.
     pub fn reseat(&mut self, meter: &mut Meter) -> Result<()> {
         let mut sizes = vec![0; self.rooms as usize];
-        for place in &mut self.places {
-            let size = &mut sizes[(place.focus & self.room_mask) as usize];
-            *size += 1;
-            place.seat = *size;
-        }
+        meter.in_pieces(self.places.len(), |piece| {
+            for place in &mut self.places[piece] {
+                let size = &mut sizes[(place.focus & self.room_mask) as usize];
+                *size += 1;
+                place.seat = *size;
+            }
+        })?;
         self.last_seat = sizes.iter().copied().max().unwrap_or(0);
         let stride = self.last_seat + 4 + self.last_seat.isqrt();
         let cells = self.rooms.checked_mul(stride);

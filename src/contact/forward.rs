@@ -87,7 +87,7 @@ pub fn add_bernoulli<S: PairSet>(
         if high >= u64::from(process.n) {
             return Ok(());
         }
-        ties.add([low as u32, high as u32]);
+        ties.add([low as u32, high as u32], meter)?;
         low += 1;
         meter.tick(1)?;
     }

@@ -19,11 +19,17 @@ pub use forward::{Change, Entry};
 pub use lattice::Lattice;
 pub use study::{Cell, Keep, Outcome, Record, Snapshot, Start, Study};
 
+use std::ops::Range;
+
 use crate::error::{Result, require};
+use crate::pages;
 use crate::run::Control;
 
 /// The two ends of a tie, the lower first.
 pub type Pair = [u32; 2];
+
+/// Passes over all vertices or ties look for a cancellation after this many.
+const PIECE: usize = 1 << 18;
 
 /// One fully specified process.
 #[derive(Clone, Copy, Debug)]
@@ -106,6 +112,35 @@ impl<'a> Meter<'a> {
         self.share -= units;
         self.control.advance(units);
         self.control.check()
+    }
+
+    /// Does `work` on all of `0..length`, a piece at a time, unless the job is cancelled.
+    #[inline]
+    fn in_pieces(&self, length: usize, mut work: impl FnMut(Range<usize>)) -> Result<()> {
+        for start in (0..length).step_by(PIECE) {
+            self.control.check()?;
+            work(start..length.min(start + PIECE));
+        }
+        Ok(())
+    }
+
+    /// A vector of `item(0)`, `item(1)` and so on, unless the job is cancelled.
+    #[inline]
+    fn collect<T>(&self, length: usize, mut item: impl FnMut(usize) -> T) -> Result<Vec<T>> {
+        let mut items = pages::with_capacity(length);
+        self.in_pieces(length, |piece| items.extend(piece.map(&mut item)))?;
+        Ok(items)
+    }
+
+    /// Sorts by halves, unless the job is cancelled.
+    fn sort(&self, pairs: &mut [Pair]) -> Result<()> {
+        if pairs.len() <= PIECE {
+            pairs.sort_unstable();
+            return Ok(());
+        }
+        self.control.check()?;
+        let (low, _, high) = pairs.select_nth_unstable(pairs.len() / 2);
+        self.sort(low).and_then(|()| self.sort(high))
     }
 
     fn finish(self) -> Result<()> {

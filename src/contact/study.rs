@@ -160,7 +160,7 @@ impl Study {
             *row = (process.foci, Counts::of(process.n, state.ties.pairs(), meter)?);
             if self.keep.snapshots {
                 let mut ties = state.ties.pairs().to_vec();
-                ties.sort_unstable();
+                meter.sort(&mut ties)?;
                 snapshots.push(Snapshot { ties, assignment: state.foci.assignment() });
             }
             meter.tick(process.n.into())?;
@@ -184,7 +184,7 @@ impl Study {
                 process.pairs() * slow.fast_density() / f64::from(process.foci)
             }
         };
-        let mut ties = Ties::new(process.n, expected as usize);
+        let mut ties = Ties::new(process.n, expected as usize, meter)?;
         let mut given = None;
         match &self.start {
             Start::Empty => {}
@@ -200,13 +200,14 @@ impl Study {
             }
             Start::Given { ties: pairs, assignment } => {
                 for &[a, b] in pairs {
-                    ties.add(pair(a, b));
+                    ties.add(pair(a, b), meter)?;
                     meter.tick(1)?;
                 }
                 given = assignment.clone();
             }
         }
-        let uniform = || (0..process.n).map(|_| rng.below(process.foci as usize) as u32).collect();
-        Ok(State { foci: Foci::new(&given.unwrap_or_else(uniform), process.foci, meter)?, ties })
+        let uniform = |_| rng.below(process.foci as usize) as u32;
+        let assignment = given.map_or_else(|| meter.collect(process.n as usize, uniform), Ok)?;
+        Ok(State { foci: Foci::new(&assignment, process.foci, meter)?, ties })
     }
 }

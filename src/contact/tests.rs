@@ -118,8 +118,14 @@ fn the_sampler_follows_the_stationary_law_wherever_it_switches() {
         for switch in [1e-3, 0.4, 1.0] {
             let draw = |_| {
                 let meter = &mut Meter::new(&control, 0);
-                let State::<Bits> { foci, ties } =
-                    equilibrium::draw(&process, switch, Ties::new(4, 0), rng, meter).unwrap();
+                let State::<Bits> { foci, ties } = equilibrium::draw(
+                    &process,
+                    switch,
+                    Ties::new(4, 0, meter).unwrap(),
+                    rng,
+                    meter,
+                )
+                .unwrap();
                 number(process.foci, ties.pairs(), &foci.assignment())
             };
             assert_follows(&law, (0..100_000).map(draw));
@@ -241,7 +247,9 @@ proptest! {
 
     #[test]
     fn overfull_buckets_lose_nothing(changes in prop::collection::vec((0..20u32, 0..20u32, 0..4), 0..900)) {
-        let (mut set, mut due) = (Hashed::new(20, 0), std::collections::HashSet::new());
+        let control = Control::default();
+        let mut set = Hashed::new(20, 0, &Meter::new(&control, 0)).unwrap();
+        let mut due = std::collections::HashSet::new();
         for (a, b, kind) in changes {
             let (pair, wanted) = (pair(a, b), a != b && kind > 1);
             if kind == 0 {
@@ -277,4 +285,19 @@ proptest! {
             prop_assert_eq!(met, mates.map(|other| pair(vertex, other)).collect::<Vec<_>>());
         }
     }
+}
+
+#[test]
+fn long_passes_are_whole_unless_cancelled() {
+    let control = Control::default();
+    let meter = Meter::new(&control, 0);
+    let length = 3 * PIECE + 5;
+    let scattered = |k: usize| [(k * 7919 % 1000) as u32, k as u32];
+    let mut pairs = meter.collect(length, scattered).unwrap();
+    let mut due: Vec<Pair> = (0..length).map(scattered).collect();
+    assert_eq!(pairs, due);
+    due.sort_unstable();
+    assert_eq!((meter.sort(&mut pairs), &pairs), (Ok(()), &due));
+    control.cancel();
+    assert!(meter.sort(&mut pairs).is_err() && meter.collect(length, scattered).is_err());
 }

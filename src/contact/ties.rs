@@ -3,12 +3,13 @@
 use rustc_hash::FxHashSet;
 use wide::i32x8;
 
-use super::{Pair, picks};
+use super::{Meter, Pair, picks};
+use crate::error::Result;
 use crate::pages;
 
 /// A set of pairs. Its changes take a condition, because events are too random to branch on.
-pub trait PairSet {
-    fn new(n: u32, expected: usize) -> Self;
+pub trait PairSet: Sized {
+    fn new(n: u32, expected: usize, meter: &Meter) -> Result<Self>;
     /// Returns whether the pair was added, rather than unwanted or already there.
     fn insert_if(&mut self, wanted: bool, pair: Pair) -> bool;
     /// The pair must be in the set if its removal is wanted.
@@ -18,7 +19,9 @@ pub trait PairSet {
         0
     }
     /// Hears that the set, which now holds `pairs`, may grow to `most`.
-    fn reserve(&mut self, _most: usize, _pairs: &[Pair]) {}
+    fn reserve(&mut self, _most: usize, _pairs: &[Pair], _meter: &Meter) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Buckets that are searched in one step. A pair's bucket is its lower end plus a hash of its
@@ -68,9 +71,9 @@ impl Hashed {
 }
 
 impl PairSet for Hashed {
-    fn new(n: u32, expected: usize) -> Self {
-        let buckets = pages::filled(i32x8::ZERO, (expected / 2).max(n as usize));
-        Hashed { buckets, overflow: FxHashSet::default(), n }
+    fn new(n: u32, expected: usize, meter: &Meter) -> Result<Self> {
+        let buckets = meter.collect((expected / 2).max(n as usize), |_| i32x8::ZERO)?;
+        Ok(Hashed { buckets, overflow: FxHashSet::default(), n })
     }
 
     #[inline(always)]
@@ -107,12 +110,15 @@ impl PairSet for Hashed {
         self.buckets[self.locate(pair)].as_array()[0] as u32
     }
 
-    fn reserve(&mut self, most: usize, pairs: &[Pair]) {
+    fn reserve(&mut self, most: usize, pairs: &[Pair], meter: &Meter) -> Result<()> {
         if most > self.buckets.len() * 5 / 2 {
             self.buckets = Vec::new();
-            *self = Hashed::new(self.n, most * 2);
-            pairs.iter().for_each(|&pair| _ = self.insert_if(true, pair));
+            *self = Hashed::new(self.n, most * 2, meter)?;
+            meter.in_pieces(pairs.len(), |piece| {
+                pairs[piece].iter().for_each(|&pair| _ = self.insert_if(true, pair));
+            })?;
         }
+        Ok(())
     }
 }
 
@@ -133,9 +139,9 @@ impl Bits {
 }
 
 impl PairSet for Bits {
-    fn new(n: u32, _: usize) -> Self {
+    fn new(n: u32, _: usize, _: &Meter) -> Result<Self> {
         let row_shift = n.div_ceil(64).next_power_of_two().ilog2();
-        Bits { words: vec![0; (n << row_shift) as usize], row_shift }
+        Ok(Bits { words: vec![0; (n << row_shift) as usize], row_shift })
     }
 
     #[inline(always)]
@@ -161,10 +167,10 @@ pub struct Ties<S> {
 }
 
 impl<S: PairSet> Ties<S> {
-    pub fn new(n: u32, expected: usize) -> Self {
+    pub fn new(n: u32, expected: usize, meter: &Meter) -> Result<Self> {
         let mut list = pages::with_capacity(expected + expected / 4 + 32);
         list.push([0, 0]);
-        Ties { list, count: 0, set: S::new(n, expected) }
+        Ok(Ties { list, count: 0, set: S::new(n, expected, meter)? })
     }
 
     pub fn pairs(&self) -> &[Pair] {
@@ -177,15 +183,16 @@ impl<S: PairSet> Ties<S> {
     }
 
     /// Makes room for `add_if` and `get` until there are more than `most` ties.
-    pub fn reserve(&mut self, most: usize) {
+    pub fn reserve(&mut self, most: usize, meter: &Meter) -> Result<()> {
         if self.list.len() < most + 2 {
             if self.list.capacity() < most + 2 {
                 let old = std::mem::replace(&mut self.list, pages::with_capacity(2 * most + 2));
                 self.list.extend(old);
             }
             self.list.resize(most + 2, [0, 0]);
-            self.set.reserve(most, &self.list[..self.count]);
+            self.set.reserve(most, &self.list[..self.count], meter)?;
         }
+        Ok(())
     }
 
     #[inline(always)]
@@ -193,9 +200,9 @@ impl<S: PairSet> Ties<S> {
         self.set.read(pair)
     }
 
-    pub fn add(&mut self, pair: Pair) -> bool {
-        self.reserve(self.count);
-        self.add_if(true, pair)
+    pub fn add(&mut self, pair: Pair, meter: &Meter) -> Result<bool> {
+        self.reserve(self.count, meter)?;
+        Ok(self.add_if(true, pair))
     }
 
     /// Returns whether a tie formed.
