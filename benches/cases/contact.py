@@ -42,9 +42,9 @@ def features() -> Iterator[Case]:
         yield case("expected", job={"task": "expected", "model": model})
         design = model | {"n": [n, 2 * n], "migration": [1, 12, 150]}
         yield case("sweep, 600 draws", job={"task": "sweep", "design": design, "replications": 100})
-        truth = {"formation": 0.8, "migration": 0.6}
+        truth = {"formation/dissolution": 0.8, "migration/dissolution": 0.6}
         job = {"task": "contact_fit", "focus_size": 6, "truth": truth}
-        yield case("fit", input=Contacts(n, 6, **truth), job=job)
+        yield case("fit", input=Contacts(n, 6, *truth.values()), job=job)
         command = ["sweep", str(STUDY), "--replications", str(replications)]
         name = f"tiekit sweep, {replications:,} draws a cell"
         yield Case("shell", name, size, None, {"command": command}, timing="process")

@@ -107,7 +107,7 @@ def static() -> Iterator[Case]:
     yield from case("gof", "gof", BOTH, "spaced", draws=100)
     yield from case("effects", "effects")
     yield from case("effects, derivative", "effects", ERGMX, kind="derivative")
-    yield from case("predict", "predict", BOTH)
+    yield from case("predict, every dyad", "predict", BOTH, pairs="all")
     yield from case("table", "table", ERGMX)
     yield from case("save and load", "save", BOTH)
 
@@ -135,7 +135,7 @@ def temporal() -> Iterator[Case]:
 
 def counts_and_two_modes() -> Iterator[Case]:
     case = partial(feature, "counts", calls, nodes=(16, 80, 800))
-    yield from case("100 draws", "simulate", draws=100)
+    yield from case("100 draws", "simulate", ERGMX, "spaced", draws=100, nodes=(16, 80))
     yield from case("exact", "fit", BOTH, formula=RATES)
     yield from case("MLE", "fit", peers(5, 10))
     yield from case("MLE and log-likelihood", "fit", BOTH, loglik=True, nodes=(16, 80))

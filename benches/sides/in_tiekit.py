@@ -132,7 +132,7 @@ ON_A_FIT = {
     "diagnose": lambda result, job: result.diagnose(**running(job)),
     "gof": lambda result, job: result.gof(**given(job, "draws"), **running(job)),
     "effects": lambda result, job: result.effects(**given(job, "kind"), **running(job)),
-    "predict": lambda result, job: result.predict(**given(job, "nodes"), **running(job)),
+    "predict": lambda result, job: result.predict(**given(job, "pairs"), **running(job)),
     "table": tabled,
     "save": saved_and_loaded,
     "forecast": lambda result, job: result.simulate(**given(job, "draws", "steps"), **running(job)),
