@@ -65,7 +65,7 @@ class Side:
         run = self.ask(CHAIN_SECONDS, task="chain", **changes)
         if run.get("stopped"):
             raise Failed(f"its chain had not mixed after {CHAIN_SECONDS} s")
-        draws = np.array(run.pop("draws"), dtype=float)
+        draws = np.fromfile(self.folder / "draws.bin").reshape(run["shape"])
         run["lag"] = autocorrelation_time(draws[None]).max()
         moments = {"estimate": draws.mean(axis=0).tolist(), "sd": draws.std(axis=0).tolist()}
         return run | moments | {"work": len(draws) / run["lag"]}

@@ -134,11 +134,11 @@ def temporal() -> Iterator[Case]:
 
 
 def counts_and_two_modes() -> Iterator[Case]:
-    case = partial(feature, "counts", calls, nodes=(16, 80, 800))
-    yield from case("100 draws", "simulate", ERGMX, "spaced", draws=100, nodes=(16, 80))
+    case = partial(feature, "counts", calls, nodes=(16, 50, 500))
+    yield from case("100 draws", "simulate", ERGMX, "spaced", draws=100, nodes=(16, 50))
     yield from case("exact", "fit", BOTH, formula=RATES)
     yield from case("MLE", "fit", peers(5, 10))
-    yield from case("MLE and log-likelihood", "fit", BOTH, loglik=True, nodes=(16, 80))
+    yield from case("MLE and log-likelihood", "fit", BOTH, loglik=True, nodes=(16, 50))
     yield from case("gof", "gof")
     yield from case("effects", "effects")
 

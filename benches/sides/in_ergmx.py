@@ -6,7 +6,7 @@ import ergmx
 import igraph
 import numpy as np
 from in_igraph import built
-from serving import Job, Steps, frames, serve
+from serving import Job, Steps, frames, kept, serve
 
 
 def loaded(job: Job) -> Any:
@@ -33,7 +33,7 @@ def simulating(job: Job) -> Steps:
     draws = ergmx.simulate(
         graph, job["formula"], job["coef"], job["draws"], **spacing, **options(job)
     )
-    yield {"draws": np.asarray(draws)} if is_chain else None
+    yield (lambda: kept(np.asarray(draws))) if is_chain else None
 
 
 def fit(job: Job) -> Steps:

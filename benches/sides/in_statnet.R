@@ -41,7 +41,10 @@ simulating <- function(job) {
   ))
   function() {
     draws <- do.call(simulate, arguments)
-    if (is_chain) list(draws = unname(unclass(as.matrix(draws))))
+    if (is_chain) function() {
+      writeBin(as.double(t(as.matrix(draws))), "draws.bin")
+      list(shape = dim(as.matrix(draws)))
+    }
   }
 }
 
@@ -124,5 +127,5 @@ while (length(line <- readLines(input, 1))) {
   wall <- as.numeric(Sys.time() - wall, units = "secs")
   # R's CPU clock ticks in milliseconds, so a short run would take no time by it.
   clocks <- list(wall = wall, cpu = min(wall, cpu_seconds() - cpu + 0.001), set_up = cpu - before)
-  say(c(lapply(clocks, jsonlite::unbox), result))
+  say(c(lapply(clocks, jsonlite::unbox), if (is.function(result)) result() else result))
 }

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import tiekit as tk
-from serving import Job, Steps, frames, serve
+from serving import Job, Steps, frames, kept, serve
 
 
 def running(job: Job) -> dict[str, Any]:
@@ -90,7 +90,7 @@ def chain(job: Job) -> Steps:
     options |= {"burnin": 20 * job["interval"], "keep_networks": False}
     yield
     draws = tk.simulate(net, job["formula"], job["coef"], **options, **running(job))
-    yield {"draws": draws.statistics.to_numpy()}
+    yield lambda: kept(draws.statistics.to_numpy())
 
 
 def null_test(job: Job) -> Steps:

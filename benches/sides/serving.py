@@ -4,6 +4,7 @@ A task is a generator: set-up comes before its first `yield`, the timed part bef
 the second yields the result, or a function that works it out off the clock. A result may hold:
 
 - estimate, with se and mcse (of a fit), sd (of draws) or neither (exact values)
+- shape, of the draws in draws.bin
 - llf and llf_mcse; z, scores against closed forms
 - coef, the fit that the task used; work, to divide the time by; parts, seconds to use instead of it
 """
@@ -31,6 +32,12 @@ def frames(job: Job, shuffled: bool = False) -> tuple[Any, Any]:
     ties = pd.read_csv(f"{job['input']}/ties.csv")
     nodes = pd.read_csv(f"{job['input']}/nodes.csv", keep_default_na=False)
     return ties.sample(frac=1, random_state=0, ignore_index=True) if shuffled else ties, nodes
+
+
+def kept(draws: Any) -> dict[str, Any]:
+    """Leaves a chain's statistics in a file, as JSON would take more memory than the chain."""
+    draws.astype(float).tofile("draws.bin")
+    return {"shape": draws.shape}
 
 
 def say(message: Mapping[str, Any]) -> None:
