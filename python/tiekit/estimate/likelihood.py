@@ -9,6 +9,7 @@ import numpy as np
 
 from tiekit.arrays import Floats
 from tiekit.errors import EstimationError
+from tiekit.estimate.fixed_counts import is_countable, relative_loglik
 from tiekit.estimate.logistic import evaluate, survey
 from tiekit.estimate.path import Path
 from tiekit.estimate.problem import Problem
@@ -57,7 +58,12 @@ def log_likelihood(estimate: Estimate, seed: int, runner: Runner) -> Likelihood:
         unit = np.where(problem.dependent, columns.unit, least)
         end = np.where(steep, np.copysign(_STEEP, end) / unit, end)
         problem = replace(problem, blocks=[limited(block, end) for block in estimate.posed])
-    if relative:
+    if relative and all(map(is_countable, problem.blocks)):
+        start = np.where(problem.dependent, 0.0, end)
+        known = sum(relative_loglik(block, start, runner) for block in problem.blocks)
+        if not end[problem.dependent].any():
+            return Likelihood(known, 0.0, relative)
+    elif relative:
         start, known = np.zeros(len(end)), 0.0
     else:
         point = independence_fit(problem, sources, columns)
