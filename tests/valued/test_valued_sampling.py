@@ -68,7 +68,7 @@ LAWS = [
     (4, True, "Binomial(2)", range(3), "nodecov('x') + nodeocovar(TRUE, 'sqrt')", [-0.6, 3], FEW),
     (4, True, "Binomial(3)", range(4), f"sum + {MIXED}", [-1, -0.8, 0.4, 0.9, 1], FEW),
     (3, False, "DiscUnif(2, 6)", range(2, 7), f"sum + {MIXED}", [-1, 0.5, 0.4, 0.9, 1], None),
-    (3, True, "Poisson", range(140), "sum + nonzero + mutual", [3.5, -49, 1], FEW[:2]),
+    (3, True, "Poisson", range(140), "sum + nonzero + mutual", [3.5, -53.5, 1], FEW[:2]),
     (3, True, "Poisson", range(140), "sum + nonzero + mutual(form='geometric')",
      [3, -54.5, 2], FEW[:2]),
     # Among more nodes the same few dyads are picked, not scanned.
