@@ -14,3 +14,13 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub fn require(condition: bool, message: &str) -> Result<()> {
     if condition { Ok(()) } else { Err(Error::Input(message.to_owned())) }
 }
+
+/// Unwinds a job from a loop too hot to return a `Result`, where a failed allocation would abort.
+pub struct OutOfMemory;
+
+impl OutOfMemory {
+    #[cold]
+    pub fn raise() -> ! {
+        std::panic::resume_unwind(Box::new(Self))
+    }
+}

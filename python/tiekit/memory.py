@@ -9,6 +9,7 @@ from tiekit.errors import InputError
 
 _ALWAYS_FITS = 2**26
 _LEAST = 2**22  # what even a process at its cap is let to ask for
+_HEADROOM = 2**25
 _THREADS_RESERVE = 2**27  # addresses that new threads take for their stacks and heaps
 
 
@@ -51,6 +52,21 @@ def require_memory(needed: float, what: str, remedy: str) -> None:
         raise InputError(
             f"{what} would need about {_amount(needed)} of memory, "
             f"but {_amount(limit)} are available. {remedy}"
+        )
+
+
+def require_headroom(long_job: bool) -> None:
+    """Stop a job that has nearly filled the memory, before the core or the system ends it."""
+    cap = _address_cap()
+    if cap is None and not long_job:
+        return
+    import psutil
+
+    used = psutil.Process().memory_info()
+    if used.rss > 0.95 * _machine_memory() or (cap is not None and used.vms > cap - _HEADROOM):
+        raise InputError(
+            f"The memory is nearly full, with {_amount(used.rss if cap is None else used.vms)} in "
+            "use. Use less data, ask for less, or use a larger machine."
         )
 
 

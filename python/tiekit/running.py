@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from tiekit.memory import require_headroom
 from tiekit import checks
 from tiekit.errors import InputError
 
@@ -15,6 +16,7 @@ Seed: TypeAlias = int | np.random.Generator | None
 
 _MOST_THREADS = 1024
 _QUIET_SECONDS = 2.0
+_SECONDS_PER_CHECK = 0.04  # of the memory
 
 
 def root_seed(seed: Seed) -> int:
@@ -53,7 +55,8 @@ class Runner:
             else checks.whole("threads", threads, 1, _MOST_THREADS)
         )
         self._progress = progress
-        self._started = time.monotonic()
+        self._started = self._checked = time.monotonic()
+        require_headroom(long_job=False)
         self._bar: Any = None
         self.work = 0  # over all stages
         self.stage("Working")
@@ -67,11 +70,12 @@ class Runner:
     def advance(self, units: int) -> None:
         self._done += units
         self.work += units
+        if (now := time.monotonic()) - self._checked > _SECONDS_PER_CHECK:
+            self._checked = now
+            require_headroom(long_job=now - self._started > _QUIET_SECONDS)
         if self._bar is not None:
             self._bar.update(units)
-        elif self._progress or (
-            self._progress is None and time.monotonic() - self._started > _QUIET_SECONDS
-        ):
+        elif self._progress or (self._progress is None and now - self._started > _QUIET_SECONDS):
             from tqdm.auto import tqdm
 
             self._bar = tqdm(

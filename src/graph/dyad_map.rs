@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Pair;
+use crate::error::OutOfMemory;
 
 /// Up to this many cells, a matrix stays in cache and beats hashing however empty it is.
 const SMALL_MATRIX: usize = 1 << 18;
@@ -60,7 +61,11 @@ impl<T: Copy + PartialEq> DyadMap<T> {
                 cells[pair[0] as usize * *nodes + pair[1] as usize] = value;
             }
             Store::Sparse(map) if value == self.default => drop(map.remove(&key(pair))),
-            Store::Sparse(map) => drop(map.insert(key(pair), value)),
+            Store::Sparse(map) => {
+                // No estimate bounds this map: a chain that grows a hub fills it with pairs.
+                map.try_reserve(1).unwrap_or_else(|_| OutOfMemory::raise());
+                map.insert(key(pair), value);
+            }
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use pyo3::exceptions::PyKeyboardInterrupt;
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError};
 use pyo3::prelude::*;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, OutOfMemory, Result};
 use crate::run::{Control, supervise};
 
 pyo3::import_exception!(tiekit.errors, InputError);
@@ -44,6 +44,7 @@ impl Runner<'_> {
         match (interruption, outcome) {
             (Some(error), _) => Err(error),
             (None, Ok(result)) => Ok(result?),
+            (None, Err(cause)) if cause.is::<OutOfMemory>() => Err(PyMemoryError::new_err(())),
             (None, Err(_)) => Err(TiekitError::new_err(
                 "internal error in tiekit's core; please report it with the call that caused it",
             )),
