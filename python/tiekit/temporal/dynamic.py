@@ -1,6 +1,6 @@
 """`tk.simulate_dynamic`: a network's future under a temporal model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
@@ -77,6 +77,10 @@ class _Run:
     monitored: list[pd.DataFrame]
 
 
+# For each run, the spells that end during a stretch of steps and those that outlast it.
+_Advance = Callable[[dict[int, _Run], range], Sequence[Sequence[Codes]]]
+
+
 class Process:
     """A temporal formula on fixed nodes, and the waves that it starts from."""
 
@@ -133,37 +137,20 @@ class Process:
         start = self._waves[-1]
         needed = draws * (100 * steps + 500 + 16 * len(start.ties) * keep)
         require_memory(needed, f"{draws:,} draws of {steps:,} steps", "Ask for fewer.")
-        flipped = responses(self.first.terms, PERSISTENCE) != responses(
-            self._opening.terms, PERSISTENCE
-        )
-        stepper = Stepper(np.where(flipped & ~self.model.decays, -coef, coef), proposals)
-        carrier = Carrier.of(self.first, coef, proposals)
+        if carrier := Carrier.of(self.first, coef, proposals):
+            advance, longest = self._carried(carrier, seed, runner), _LONGEST_STRETCH
+            size = max(_TIES_PER_BATCH // (len(start.ties) + start.n), 1)
+        else:
+            advance, longest, size = self._stepwise(coef, draws, proposals, seed, runner), 1, 1
         counts, monitored, kept = [], [], []
-        changes: Sequence[Sequence[Codes]]
         runner.stage("Simulating", draws * steps, "step")
-        size = max(_TIES_PER_BATCH // (len(start.ties) + start.n), 1) if carrier else 1
-        openings = one_step(self._opening, stepper.coef, draws, seed, Runner(runner.threads))
         for first in range(0, draws, size):
             runs = {
                 draw: _Run(History(start.ties, keep), list(self._waves), [])
                 for draw in range(first, min(first + size, draws))
             }
-            for number, length in _stretches(steps, _LONGEST_STRETCH if carrier else 1):
-                if carrier:
-                    histories = [(draw, run.history.live) for draw, run in runs.items()]
-                    step = partial(self._step, runs[first].waves, number)
-                    stretch = range(number, number + length)
-                    changes = carrier.changes(histories, stretch, step, seed, runner)
-                elif number == 1 and draws > 1 and proposals is None:
-                    changes = [runs[first].history.changes(next(openings))]
-                    runner.advance(1)
-                else:
-                    stage, own = (
-                        self._stage(runs[first].waves, number),
-                        child_seed(seed, first, number),
-                    )
-                    changes = [runs[first].history.changes(stepper.draw(stage, era(number), own))]
-                    runner.advance(1)
+            for number, length in _stretches(steps, longest):
+                changes = advance(runs, range(number, number + length))
                 for run, (ended, live) in zip(runs.values(), changes, strict=True):
                     self._record(run, number, length, ended, live)
                     needed += 2 * ended.nbytes * keep
@@ -175,6 +162,34 @@ class Process:
                 kept += [run.history] * keep
         table = _table(np.vstack(counts), monitored, draws, steps)
         return Forecast(start, self._time + self._gap * np.arange(steps + 1), table, kept)
+
+    def _carried(self, carrier: Carrier, seed: int, runner: Runner) -> _Advance:
+        def advance(runs: dict[int, _Run], stretch: range) -> list[list[Codes]]:
+            histories = [(draw, run.history.live) for draw, run in runs.items()]
+            step = partial(self._step, runs[min(runs)].waves, stretch.start)
+            return carrier.changes(histories, stretch, step, seed, runner)
+
+        return advance
+
+    def _stepwise(
+        self, coef: Floats, draws: int, proposals: int | None, seed: int, runner: Runner
+    ) -> _Advance:
+        """One step of one run at a time. The first steps share their past, and so their chains."""
+        given, upright = (responses(x.terms, PERSISTENCE) for x in (self.first, self._opening))
+        stepper = Stepper(np.where((given != upright) & ~self.model.decays, -coef, coef), proposals)
+        openings = one_step(self._opening, stepper.coef, draws, seed, Runner(runner.threads))
+
+        def advance(runs: dict[int, _Run], stretch: range) -> list[tuple[Codes, Codes]]:
+            ((draw, run),), (number,) = runs.items(), stretch
+            if number == 1 and draws > 1 and proposals is None:
+                ties = next(openings)
+            else:
+                stage = self._stage(run.waves, number)
+                ties = stepper.draw(stage, era(number), child_seed(seed, draw, number))
+            runner.advance(1)
+            return [run.history.changes(ties)]
+
+        return advance
 
     def _record(self, run: _Run, number: int, length: int, ended: Codes, live: Codes) -> None:
         run.history.extend(length, ended, live)
