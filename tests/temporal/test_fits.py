@@ -163,11 +163,10 @@ def test_a_bootstrap_says_what_its_draws_cannot_identify():
 
 
 @pytest.mark.filterwarnings("ignore::tiekit.TiekitWarning")
-@pytest.mark.parametrize("seed", [2, 4])
-def test_bootstrap_draws_refit_a_decay(seed):
-    formula, start = "Form(~edges + gwesp({})) + Persist(~edges)", tk.Network([], 60)
-    run = tk.simulate_dynamic(start, formula.format(0), [-3.4, 0.5, 0.1, 0], 7, seed=seed)
-    panel = run.panel()[-3:]
+@pytest.mark.parametrize("first", [0, 2])
+def test_bootstrap_draws_refit_a_decay(first):
+    formula = "Form(~edges + mutual + gwesp({})) + Persist(~edges)"
+    panel = tk.datasets.load("friends")[first : first + 3]
 
     def profiled(waves):
         def held(decay):
@@ -176,7 +175,7 @@ def test_bootstrap_draws_refit_a_decay(seed):
         best = minimize_scalar(
             lambda d: -held(d).pseudo_llf, bounds=(0, 2), options={"xatol": 1e-3}
         )
-        return np.insert(held(best.x).params.to_numpy(), 2, best.x)
+        return np.insert(held(best.x).params.to_numpy(), 3, best.x)
 
     fit = tk.tergm(panel, formula.format(0.5), "mple", bootstrap=50, seed=1)
     refits = np.array([*map(profiled, fit.waves), fit.params])
