@@ -163,16 +163,21 @@ class Fit(Assessable):
         """The number of estimated coefficients."""
         return int((~self.estimate.blocks[0].offsets).sum())
 
-    def _log_likelihood(self) -> "Likelihood":
+    def _log_likelihood(self, mcse: float | None = None) -> "Likelihood":
         from tiekit.estimate.likelihood import log_likelihood
 
         if self.specification.targets:
             raise InputError("A fit to target_stats has no data, and so no likelihood.")
-        if self._likelihood is None:
+        if self._likelihood is None or (mcse is not None and self._likelihood.error > mcse):
             with Runner(*self._running) as runner:
                 seed = child_seed(self._seed, 2)
-                self._likelihood = log_likelihood(self.estimate.working, seed, runner)
+                self._likelihood = log_likelihood(self.estimate.working, seed, runner, mcse)
         return self._likelihood
+
+    def compute_llf(self, mcse: float) -> float:
+        """`llf` to this Monte Carlo error rather than the default; twice the error takes a quarter
+        of the time. `llf`, `aic` and `bic` then use the most precise value so far."""
+        return self._log_likelihood(checks.number("mcse", mcse, 0.001, 1e6)).value
 
     @property
     def llf(self) -> float:

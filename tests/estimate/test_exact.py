@@ -195,7 +195,7 @@ def test_hundreds_of_coefficients_have_their_closed_form():
 
 def test_an_infinite_coefficient_holds_even_the_smallest_values_of_a_covariate():
     values = np.zeros((6, 6))
-    values[0, 5], values[0, 4], values[1, 5] = 1, 1, 0.002
+    values[0, 5], values[0, 4], values[1, 5] = 1, 1, 0.004
     net = network(SIX, KITE, covariates={"c": sparse.csr_array(values + values.T)})
     with pytest.warns(tk.TiekitWarning, match="edgecov.c: at the least"):
         fit = tk.ergm(net, "edgecov('c')", constraints="edges", seed=1)
@@ -220,3 +220,18 @@ def test_a_target_at_a_bound_that_the_empty_network_misses(tmp_path):
         assert_matches(found, exact.params, exact.bse, free=slice(1))
     fit.save(tmp_path / "fit.tiekit")
     assert tk.load(tmp_path / "fit.tiekit").params.equals(fit.params)
+
+
+def test_a_likelihood_to_a_chosen_error():
+    net, formula = network(SIX, KITE), "edges + nodecov('x') + gwesp(0.5, fixed=TRUE) + degree(1)"
+    fit = tk.ergm(net, formula, seed=1)
+    weights = SIX.statistics(formula) @ fit.params.to_numpy()
+    truth = weights[SIX.index(net)] - logsumexp(weights)
+    assert fit.compute_llf(mcse=0.5) == fit.llf
+    assert fit.llf_mcse > 0.004
+    precise = fit.compute_llf(mcse=0.004)
+    assert fit.llf_mcse <= 0.004
+    assert precise == pytest.approx(truth, abs=0.014)
+    assert fit.compute_llf(mcse=0.5) == precise == fit.llf
+    with pytest.raises(tk.InputError, match="mcse"):
+        fit.compute_llf(mcse=0)

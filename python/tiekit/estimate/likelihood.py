@@ -40,7 +40,9 @@ class Likelihood:
     is_relative: bool = False
 
 
-def log_likelihood(estimate: Estimate, seed: int, runner: Runner) -> Likelihood:
+def log_likelihood(
+    estimate: Estimate, seed: int, runner: Runner, mcse: float | None = None
+) -> Likelihood:
     problem = Problem.of(estimate)
     runner.stage("Log-likelihood", unit="proposal")
     sources = observed_rows(problem, runner)
@@ -79,7 +81,7 @@ def log_likelihood(estimate: Estimate, seed: int, runner: Runner) -> Likelihood:
         problem, start = _with_reference_as_term(problem), np.append(start, 0.0)
     try:
         path = Path(problem, start, seed, runner, unlimited=relative)
-        value, error = path.integrate(_ERROR_IF_TINY if columns.ties <= _TINY else _ERROR)
+        value, error = path.integrate(mcse or (_ERROR_IF_TINY if columns.ties <= _TINY else _ERROR))
     except Outgrown:
         raise _incomputable("networks simulated on the way to it run away") from None
     return Likelihood(known + value, error, relative)
