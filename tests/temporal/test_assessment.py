@@ -103,6 +103,15 @@ def test_a_model_of_intercepts_has_effects_to_show(friends, formula, kind):
     assert effects.title in repr(effects)
 
 
+def test_many_dyads_over_all_waves_are_listed_only_where_tied():
+    ties = [[(0, 1), (2, 3)], [(0, 1), (4, 5)], [(4, 5), (6, 7)]]
+    found = tk.tergm(tk.Panel([tk.Network(own, 1200, True) for own in ties]), PLAIN).predict()
+    assert found["source"].tolist() == [0, 2, 4, 0, 4, 6]
+    forming = 1 / (1200 * 1199 - 2)
+    np.testing.assert_allclose(found["probability"], [0.5, 0.5, forming] * 2, rtol=1e-6)
+    assert "Of 2,877,600 dyads" in found.notes[0]
+
+
 def test_sampled_dyads_give_nearly_the_same_scores(friends, monkeypatch):
     fit = tk.tergm(friends, "edges + memory + delrecip + lagtwopath")
     full = fit.gof("formed", 2, seed=1).scores

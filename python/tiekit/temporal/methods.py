@@ -200,16 +200,22 @@ class AssessableInTime(Fit):
         It is "marginal", given the earlier waves alone, unless `kind` is "conditional" on the rest
         of its own wave too. The column `before` has the dyad's earlier state.
         """
-        from tiekit.temporal.predict import predictions
+        from tiekit.temporal.predict import MOST_DYADS_LISTED, predictions, touched
 
         kind, root, coef = kind or "marginal", root_seed(seed), self.estimate.coef
-        tables, notes = [], []
+        tables, notes, stages = [], [], self._blocks(waves)
+        count = sum(step.dyad_count for step, _ in stages)
+        if too_many := pairs is None and nodes is None and count > MOST_DYADS_LISTED:
+            notes.append(
+                f"Of {count:,} dyads, only the earlier ties, the ties and the unobserved ones are "
+                "listed. Ask for others with pairs= or nodes=."
+            )
         with Runner(threads, progress) as runner:
-            for index, (step, blocks) in enumerate(self._blocks(waves)):
-                own = child_seed(root, index)
+            for index, (step, blocks) in enumerate(stages):
+                own, asked = child_seed(root, index), touched(step) if too_many else pairs
                 try:
                     table, said = predictions(
-                        step, blocks, coef, pairs, nodes, own, runner, kind=kind, draws=draws
+                        step, blocks, coef, asked, nodes, own, runner, kind=kind, draws=draws
                     )
                 except InputError as error:
                     raise InputError(f"In the risk set of wave {step.label}: {error}") from None

@@ -8,11 +8,18 @@ import pandas as pd
 
 from tiekit.arrays import Floats
 from tiekit.assess import predict
-from tiekit.data.pairs import among, keys_of
+from tiekit.data.pairs import among, either, keys_of
 from tiekit.data.panel_transitions import Transition
 from tiekit.model.model import Model
 from tiekit.running import Runner, child_seed
 from tiekit.temporal.blocks import sides
+
+MOST_DYADS_LISTED = 2_500_000  # by default, in all the waves together
+
+
+def touched(step: Transition) -> pd.DataFrame:
+    """The dyads that are tied at either end of the transition, or unobserved."""
+    return step.pair_table(either(either(step.before, step.ties), step.missing))
 
 
 def predictions(
