@@ -16,8 +16,11 @@ HEADER = ["Case", "Input", "Time", "Memory", "Speed against (target)", "Accuracy
 
 
 def costs(side: dict[str, Any], clock: str) -> np.ndarray:
-    """The median seconds of each part. Tasks time their own parts, by the wall clock."""
-    rows = [run.get("parts", [run[clock] / run.get("work", 1)]) for run in side["runs"]]
+    """The median seconds of each part."""
+    rows = [
+        [part[clock] / run.get("work", 1) for part in run.get("parts", [run])]
+        for run in side["runs"]
+    ]
     return np.median(rows, axis=0)
 
 

@@ -67,7 +67,7 @@ def targets() -> Iterator[Case]:
     name, job = "sample, the paper's 141 cells", paper | {"times": 50}
     yield case("contact", name, job=job, rivals=(PLAIN_LOOP(40),))
 
-    for name, job in (("sample", {}), ("simulate", {"time": 2, "start": "equilibrium"})):
+    for name, job in (("sample", {}), ("simulate", {"time": 2})):
         yield case("contact", f"{name}, N = 1,000,000", job=one_run(10**6, **job), most_gigabytes=1)
         # Both sizes have the same events for each node, so a tenth of the nodes is a tenth of them.
         smaller = one_run(10**6, **job, work=0.1)

@@ -1,9 +1,9 @@
 """The tasks in tiekit."""
 
+import json
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import tiekit as tk
-from serving import Job, Steps, frames, kept, serve
+from serving import Job, Steps, clocks, frames, kept, serve, since
 
 
 def running(job: Job) -> dict[str, Any]:
@@ -167,7 +167,7 @@ def z_score(model: tk.ContactModel, runs: pd.DataFrame) -> float:
 
 def contact_runs(model: tk.ContactModel, job: Job, replications: int) -> pd.DataFrame:
     if "time" in job:
-        return model.simulate(job["time"], replications, **given(job, "start"), **running(job))
+        return model.simulate(job["time"], replications, **running(job))
     return model.sample(replications, **running(job))
 
 
@@ -182,9 +182,9 @@ def cells(job: Job) -> Steps:
     yield
     parts, done = [], []
     for cell in job["cells"]:
-        model, began = tk.ContactModel(**cell["model"]), time.perf_counter()
+        model, began = tk.ContactModel(**cell["model"]), clocks()
         runs = contact_runs(model, job, cell["replications"] * job.get("times", 1))
-        parts.append((time.perf_counter() - began) / len(runs))
+        parts.append(since(began, len(runs)))
         done.append((model, runs))
     yield lambda: {"parts": parts, "z": [z_score(*each) for each in done]}
 
@@ -236,10 +236,13 @@ def dask_client(stack: ExitStack, workers: int) -> Any:
 
 
 def importing(job: Job) -> Steps:
-    code = "import pandas, time; t = time.time(); import tiekit; print(time.time() - t)"
+    code = (
+        "import json, pandas, serving; began = serving.clocks(); import tiekit;"
+        "print(json.dumps(serving.since(began)))"
+    )
     yield
-    done = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
-    yield {"parts": [float(done.stdout)]}
+    done = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parent)
+    yield {"parts": [json.loads(done)]}
 
 
 def warm_up(job: Job) -> None:

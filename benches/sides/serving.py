@@ -6,7 +6,8 @@ the second yields the result, or a function that works it out off the clock. A r
 - estimate, with se and mcse (of a fit), sd (of draws) or neither (exact values)
 - shape, of the draws in draws.bin
 - llf and llf_mcse; z, scores against closed forms
-- coef, the fit that the task used; work, to divide the time by; parts, seconds to use instead of it
+- coef, the fit that the task used; work, to divide the time by
+- parts, the wall and CPU seconds of each part, which then stand in for the task's
 """
 
 import cProfile
@@ -34,6 +35,16 @@ def frames(job: Job, shuffled: bool = False) -> tuple[Any, Any]:
     return ties.sample(frac=1, random_state=0, ignore_index=True) if shuffled else ties, nodes
 
 
+def clocks() -> tuple[float, float]:
+    return time.perf_counter(), time.process_time()
+
+
+def since(began: tuple[float, float], repeats: int = 1) -> dict[str, float]:
+    """The wall and CPU seconds of one repeat."""
+    wall, cpu = clocks()
+    return {"wall": (wall - began[0]) / repeats, "cpu": (cpu - began[1]) / repeats}
+
+
 def kept(draws: Any) -> dict[str, Any]:
     """Leaves a chain's statistics in a file, as JSON would take more memory than the chain."""
     draws.astype(float).tofile("draws.bin")
@@ -55,11 +66,11 @@ def serve(
         steps, before = tasks[job["task"]](job), time.process_time()
         next(steps)
         say({"began": True})
-        wall, cpu = time.perf_counter(), time.process_time()
+        began = clocks()
         profiler = cProfile.Profile(*TIMERS[job["profile"]]) if job.get("profile") else None
         summarize = profiler.runcall(next, steps) if profiler else next(steps)
-        run = {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
-        run |= {"set_up": cpu - before} | (summarize() if callable(summarize) else summarize or {})
+        run = since(began) | {"set_up": began[1] - before}
+        run |= summarize() if callable(summarize) else summarize or {}
         if profiler:
             stats = pstats.Stats(profiler, stream=(text := io.StringIO())).strip_dirs()
             stats.sort_stats("tottime").print_stats(8).sort_stats("cumtime").print_stats(25)
