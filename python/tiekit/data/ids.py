@@ -87,7 +87,7 @@ def ids_in(*columns: pd.Index) -> pd.Index:
     if every.dtype == np.int64:
         values = interruptibly(len(every), lambda: np.sort(every.to_numpy()))
         return pd.Index(values[np.append(True, values[1:] != values[:-1])], copy=False)
-    every = interruptibly(len(every), every.unique).dropna()
+    every = interruptibly(len(every), every.factorize)[1]
     if every.dtype != object:
         return interruptibly(len(every), every.sort_values)
     spelled = {_spelled_number(one) for one in every} - {None}

@@ -1,5 +1,6 @@
 """Giving columns of text their types: ids, numbers, truth values or text."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from tiekit.errors import InputError, warn
 
 _WHOLE_ID = r"(?:0|-?[1-9]\d{0,17})(?:\.0)?"
 _NOT_AVAILABLE = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "–", "—", "?")
+_FEW_TEXTS = 300  # Arrow compiles a pattern at every call, which costs as much as this many
 _SPACERS = " '’"
 
 
@@ -22,6 +24,9 @@ def _number_pattern(mark: str) -> str:
 
 
 def _matches(texts: Any, pattern: str) -> Any:
+    if len(texts) <= _FEW_TEXTS:
+        match = re.compile(pattern, re.ASCII).fullmatch
+        return np.array([match(text) is not None for text in texts.tolist()], bool)
     return np.asarray(texts.str.fullmatch(f"(?:{pattern})"), dtype=bool)
 
 

@@ -10,6 +10,7 @@ from tiekit.waiting import interruptibly
 
 
 def parquet_table(source: Path | BinaryIO) -> pd.DataFrame:
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
     # Arrow's own threads end the process if there is no memory left to start one.
@@ -19,4 +20,8 @@ def parquet_table(source: Path | BinaryIO) -> pd.DataFrame:
         stored = sum(about.row_group(k).total_byte_size for k in range(about.num_row_groups))
         require_memory(2 * (16 * cells + stored), "Its table", "Use a larger machine.")
         table = interruptibly(cells, lambda: file.read(use_threads=False))
-    return table.to_pandas(use_threads=False)
+    table.validate(full=True)
+    try:
+        return table.to_pandas(use_threads=False)
+    except (ValueError, LookupError, TypeError, SyntaxError) as error:
+        raise pa.ArrowInvalid(f"the description of its columns is damaged ({error!r})") from error
