@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from tiekit.arrays import Codes, Floats, Ints, Pairs
 from tiekit.contact.engine import Plan
 from tiekit.contact.process import Process
+from tiekit.model.design import Rows
 from tiekit.model.references import Counts
 from tiekit.model.space import Space
 from tiekit.model.tally import Weights
@@ -130,6 +131,10 @@ class Design:
     def rows(self, start: int, stop: int, runner: Runner) -> list[_Rows]: ...
     def rows_of(self, pairs: Pairs, runner: Runner) -> _Rows: ...
 
+def logistic_derivatives(
+    rows: Rows, coef: Floats, intercept: float
+) -> tuple[float, Floats, Floats]: ...
+def column_sums(rows: Rows) -> Floats: ...
 def run_contact(
     cells: list[tuple[Sequence[Process], int, tuple[int, int]]],
     plan: Plan,

@@ -13,6 +13,11 @@ Codes: TypeAlias = NDArray[np.uint32]
 Pairs: TypeAlias = NDArray[np.uint32]
 
 
+def is_close(values: Floats, others: Floats, share: float) -> Flags:
+    """np.isclose with only a relative tolerance, at a tenth of its cost for a few values."""
+    return np.abs(values - others) <= share * np.abs(values)
+
+
 class Factored(np.ndarray):
     """The covariance `basis @ inner @ basis.T`. The variance of a sum whose parts nearly cancel is
     lost to rounding in the product, but not in the factors. Derived arrays have no factors."""

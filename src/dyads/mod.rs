@@ -4,6 +4,7 @@ pub mod ceiling;
 pub mod classes;
 pub mod design;
 pub mod independent;
+pub mod logistic;
 pub mod rows;
 
 use crate::graph::Pair;

@@ -5,6 +5,7 @@ mod contact;
 mod design;
 mod evolution;
 mod kernels;
+mod logistic;
 mod model;
 mod paths;
 mod runner;
@@ -24,5 +25,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     contact::register(module)?;
     module.add_function(wrap_pyfunction!(paths::distance_counts, module)?)?;
     module.add_function(wrap_pyfunction!(evolution::evolve, module)?)?;
+    module.add_function(wrap_pyfunction!(logistic::logistic_derivatives, module)?)?;
+    module.add_function(wrap_pyfunction!(logistic::column_sums, module)?)?;
     Ok(())
 }

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from tiekit import _core
 from tiekit.arrays import Flags, Floats
 from tiekit.estimate.algebra import flat_columns, inverse
 from tiekit.model.design import Rows
 
 _MOST_STEPS = 120
-_DENSE_COLUMNS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,40 +28,19 @@ class Source:
         """What `survey` adds up: six sums for each column, the dyads and the ties."""
         sums, dyads, ties = np.zeros((6, width)), 0.0, 0.0
         for rows in self.batches:
-            x, per_row = rows.x.data, np.diff(rows.x.indptr)
-            tied, untied = np.repeat(rows.tied, per_row), np.repeat(rows.untied, per_row)
-            total = tied + untied
-            parts = [
-                np.minimum(x, 0) * total,
-                np.maximum(x, 0) * total,
-                np.where(x > 0, tied, untied),
-                np.where(x > 0, untied, tied),
-                np.abs(x) * (tied + 1e-3 * (untied > 0)),
-                tied + 1e-3 * (untied > 0),
-            ]
-            sums += [self.weight * np.bincount(rows.x.indices, part, width) for part in parts]
+            sums += self.weight * _core.column_sums(rows).reshape(width, 6).T
             ties += self.weight * rows.tied.sum()
             dyads += self.weight * (rows.tied.sum() + rows.untied.sum())
         return sums, dyads, ties
 
     def derivatives(self, coef: Floats) -> tuple[float, Floats, Floats]:
         """The log-likelihood, the score and the information."""
-        loglik, score, information = 0.0, np.zeros(len(coef)), np.zeros((len(coef),) * 2)
+        loglik, score, information = 0.0, np.zeros(len(coef)), np.zeros(len(coef) ** 2)
         for rows in self.batches:
-            x = rows.dense if len(coef) <= _DENSE_COLUMNS else rows.x
-            log_odds = x @ coef + self.intercept
-            # Each probability comes from its own tail, which keeps 1 - p exact.
-            odds = np.exp(-np.abs(log_odds))
-            likelier = 1 / (1 + odds)
-            p = np.where(log_odds > 0, likelier, odds * likelier)
-            q = np.where(log_odds > 0, odds * likelier, likelier)
-            tied, untied = self.weight * rows.tied, self.weight * rows.untied
-            loglik += float(tied @ np.minimum(log_odds, 0) - untied @ np.maximum(log_odds, 0))
-            loglik -= float((tied + untied) @ np.log1p(odds))
-            score += (tied * q - untied * p) @ x
-            product = (x.T * ((tied + untied) * p * q)) @ x
-            information += product if isinstance(product, np.ndarray) else product.toarray()
-        return loglik, score, information
+            own = _core.logistic_derivatives(rows, coef, self.intercept)
+            loglik, score, information = loglik + own[0], score + own[1], information + own[2]
+        information = information.reshape(len(coef), len(coef))
+        return self.weight * loglik, self.weight * score, self.weight * information
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +82,7 @@ def survey(sources: Iterable[Source], width: int) -> Columns:
 
 def evaluate(sources: Iterable[Source], coef: Floats, free: Flags) -> Point:
     loglik, score, information = _added(source.derivatives(coef) for source in sources)
-    return Point(coef, float(loglik), score[free], information[np.ix_(free, free)])
+    return Point(coef, float(loglik), score[free], information[free][:, free])
 
 
 def _added(parts: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ from functools import singledispatch
 
 import numpy as np
 
-from tiekit.arrays import Floats, Pairs
+from tiekit.arrays import Floats, Pairs, is_close
 from tiekit.errors import InputError
 from tiekit.estimate.algebra import covariance, inverse
 from tiekit.estimate.decays import decay_range, held_at_least, unidentified
@@ -40,7 +40,7 @@ def independent_maximum(
     alone = problem.without_dependence()
     start = model.linear(alone.coef) * ~alone.free
     # Starting at the overall density, or with known offsets undone, saves passes over the rows.
-    is_intercept = alone.free & np.isclose(columns.most, columns.unit * columns.dyads, rtol=1e-12)
+    is_intercept = alone.free & is_close(columns.most, columns.unit * columns.dyads, 1e-12)
     for index in np.flatnonzero(is_intercept & (columns.least == 0))[:1]:
         ties = max(columns.ties + problem.excess()[index] / columns.unit[index], 0.5)
         log_odds = np.log(ties / max(columns.dyads - ties, 0.5)) - sources[0].intercept
@@ -60,7 +60,8 @@ class _Possible:
     def __iter__(self) -> Iterator[Rows]:
         for rows in self.design:
             kept = abs(rows.x) @ np.abs(self.walls) < 1e-12
-            yield Rows(rows.x, rows.untied * kept * self.untied, rows.tied * kept * self.tied)
+            untied, tied = rows.untied * kept * self.untied, rows.tied * kept * self.tied
+            yield replace(rows, untied=untied, tied=tied)
 
 
 def _toggles(block: Model, coef: Floats, ties: Pairs, runner: Runner) -> list[Iterable[Rows]]:
@@ -142,6 +143,7 @@ def _maximised(
     """A decay is found by linearising in it again and again: the coefficient of its column is the
     term's strength times the step to take."""
     notes: list[str] = []
+    previous, taken = np.zeros((2, len(problem.coef)))
     for _ in range(60):
         sources = sources or [
             replace(source, weight=1 / len(completions))
@@ -156,9 +158,16 @@ def _maximised(
             if (fault.direction != 0)[decays[problem.free]].any():
                 raise unidentified(problem, "the pseudolikelihood is flat in it") from None
             raise unbounded(problem, fault.direction, "MPLE") from None
+        if not problem.decays.any():
+            return problem.at(point.coef[problem.free]), point.information, notes
         strengths = np.where(decays, np.roll(point.coef, 1), 1.0)
         steps = np.where(decays, point.coef / strengths, 0.0)
-        moved = np.clip(problem.coef + np.clip(steps, -0.4, 0.4), *decay_range(problem))
+        # Whole steps can overshoot for ever, or crawl. The last one shows how far to go.
+        fall = previous - steps
+        pace = np.divide(taken, fall, out=np.ones(len(fall)), where=taken * fall > 0)
+        moves = np.clip(np.clip(pace, 0.02, 3) * steps, -0.4, 0.4)
+        moved = np.clip(problem.coef + moves, *decay_range(problem))
+        previous, taken = steps, moved - problem.coef
         problem = problem.at(np.where(decays, moved, point.coef)[problem.free])
         if np.abs(steps).max() < 1e-8:
             scale = strengths[problem.free]

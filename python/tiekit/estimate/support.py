@@ -6,7 +6,7 @@ from functools import singledispatch
 
 import numpy as np
 
-from tiekit.arrays import Flags, Floats
+from tiekit.arrays import Flags, Floats, is_close
 from tiekit.data.pairs import either, without
 from tiekit.errors import DataSupportError, InputError, listing
 from tiekit.estimate.logistic import Columns, Source, survey
@@ -116,7 +116,7 @@ def _block_bounds(block: Model) -> Floats:
 def _signs(
     problem: Problem, values: Floats, low: Floats, high: Floats, among: np.ndarray
 ) -> Floats:
-    at_low, at_high = (np.isclose(values, bound, rtol=1e-13, atol=0) for bound in (low, high))
+    at_low, at_high = (is_close(values, bound, 1e-13) for bound in (low, high))
     for index in np.flatnonzero(among & ~at_low & ~at_high & ((values < low) | (values > high))):
         name = problem.model.names[index]
         raise DataSupportError(

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy import sparse
 
 from tiekit import _core
-from tiekit.arrays import Floats, Ints, Pairs
+from tiekit.arrays import Codes, Floats, Ints, Pairs
 from tiekit.running import Runner
 from tiekit.terms.kernels import Viewed
 
@@ -28,7 +27,10 @@ _REMEMBERED: "WeakKeyDictionary[Model, list[Rows]]" = WeakKeyDictionary()
 class Rows:
     """Distinct change statistics, and how many untied and tied dyads have each."""
 
-    x: Any  # a scipy.sparse.csr_array
+    values: Floats
+    columns: Codes
+    ends: Ints
+    width: int  # one more column counts ties, if the reference measure weighs them
     untied: Floats
     tied: Floats
 
@@ -36,8 +38,27 @@ class Rows:
     def stack(cls, parts: Sequence["Rows"]) -> "Rows":
         if len(parts) == 1:
             return parts[0]
-        counts = (np.concatenate([getattr(part, n) for part in parts]) for n in ("untied", "tied"))
-        return cls(sparse.vstack([part.x for part in parts], format="csr"), *counts)
+        starts = np.cumsum([0, *(len(part.values) for part in parts[:-1])])
+        ends = np.concatenate([p.ends + start for p, start in zip(parts, starts, strict=True)])
+        values, columns, untied, tied = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("values", "columns", "untied", "tied")
+        )
+        return cls(values, columns, ends, parts[0].width, untied, tied)
+
+    @cached_property
+    def x(self) -> Any:
+        """As a scipy.sparse.csr_array."""
+        from scipy import sparse
+
+        layout = (
+            self.values,
+            self.columns.view(np.int32),
+            np.append(0, self.ends).astype(np.int32),
+        )
+        extra = int(self.columns.max() >= self.width) if len(self.columns) else 0
+        x = sparse.csr_array(layout, shape=(len(self.ends), self.width + extra))
+        return x[:, : self.width] if extra else x
 
     @cached_property
     def dense(self) -> Floats:
@@ -45,7 +66,7 @@ class Rows:
 
     @property
     def nbytes(self) -> int:
-        return 12 * self.x.nnz + (20 + 8 * min(self.x.shape[1], 16)) * len(self.tied)
+        return 12 * len(self.values) + (28 + 8 * min(self.width, 16)) * len(self.tied)
 
 
 class Design:
@@ -72,12 +93,8 @@ class Design:
         self._core = _core.Design(model.core, ties, joined, runner)
         self._kept: list[Rows] = []
 
-    def _rows(self, values: Floats, columns: Any, ends: Ints, counts: Floats) -> Rows:
-        layout = (values, columns.view(np.int32), np.append(0, ends).astype(np.int32))
-        # The core counts ties in one more column, if the reference measure weighs them.
-        extra = int(columns.max(initial=0) >= self._width) if len(columns) else 0
-        x = sparse.csr_array(layout, shape=(len(ends), self._width + extra))
-        return Rows(x[:, : self._width] if extra else x, *counts.T.copy())
+    def _rows(self, values: Floats, columns: Codes, ends: Ints, counts: Floats) -> Rows:
+        return Rows(values, columns, ends, self._width, *counts.T.copy())
 
     def __iter__(self) -> Iterator[Rows]:
         size = 0

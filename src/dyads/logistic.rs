@@ -1,0 +1,67 @@
+//! The sums over rows that a logistic regression needs.
+
+/// Sparse rows whose columns ascend, each with its number of untied and of tied dyads.
+pub struct Batch<'a> {
+    pub values: &'a [f64],
+    pub columns: &'a [u32],
+    pub ends: &'a [i64],
+    pub untied: &'a [f64],
+    pub tied: &'a [f64],
+}
+
+impl Batch<'_> {
+    /// Each row's columns below `width`, its values, and its untied and tied dyads.
+    fn rows(&self, width: usize) -> impl Iterator<Item = (&[u32], &[f64], f64, f64)> {
+        let mut next = 0;
+        let counts = self.untied.iter().zip(self.tied);
+        self.ends.iter().zip(counts).map(move |(&end, (&untied, &tied))| {
+            let (start, mut end) = (std::mem::replace(&mut next, end as usize), end as usize);
+            end -= usize::from(end > start && self.columns[end - 1] as usize >= width);
+            (&self.columns[start..end], &self.values[start..end], untied, tied)
+        })
+    }
+
+    /// The log-likelihood, the score, and the information row by row.
+    pub fn derivatives(&self, coef: &[f64], intercept: f64) -> (f64, Vec<f64>, Vec<f64>) {
+        let width = coef.len();
+        let (mut loglik, mut score) = (0.0, vec![0.0; width]);
+        let mut information = vec![0.0; width * width];
+        for (columns, values, untied, tied) in self.rows(width) {
+            let entries = || columns.iter().map(|&column| column as usize).zip(values);
+            let log_odds = entries().fold(intercept, |sum, (column, x)| sum + coef[column] * x);
+            // Each probability comes from its own tail, which keeps 1 - p exact.
+            let odds = (-log_odds.abs()).exp();
+            let likelier = 1.0 / (1.0 + odds);
+            let [p, q] = [likelier, odds * likelier];
+            let [p, q] = if log_odds > 0.0 { [p, q] } else { [q, p] };
+            loglik += tied * log_odds.min(0.0) - untied * log_odds.max(0.0);
+            loglik -= (tied + untied) * odds.ln_1p();
+            let (residual, weight) = (tied * q - untied * p, (tied + untied) * p * q);
+            for (place, (column, x)) in entries().enumerate() {
+                score[column] += residual * x;
+                let row = &mut information[column * width..][..width];
+                entries().take(place + 1).for_each(|(other, y)| row[other] += weight * x * y);
+            }
+        }
+        for (row, column) in (0..width).flat_map(|row| (0..row).map(move |column| (row, column))) {
+            information[column * width + row] = information[row * width + column];
+        }
+        (loglik, score, information)
+    }
+
+    /// For each column: the sums of its negative and of its positive values; the dyads whose toggle
+    /// would lower it, and raise it; and the sum and count behind the size of a usual value.
+    pub fn sums(&self, width: usize) -> Vec<[f64; 6]> {
+        let mut sums = vec![[0.0; 6]; width];
+        for (columns, values, untied, tied) in self.rows(width) {
+            let (total, usual) = (tied + untied, tied + if untied > 0.0 { 1e-3 } else { 0.0 });
+            for (&column, &x) in columns.iter().zip(values) {
+                let [lower, higher] = if x > 0.0 { [tied, untied] } else { [untied, tied] };
+                let parts =
+                    [x.min(0.0) * total, x.max(0.0) * total, lower, higher, x.abs() * usual, usual];
+                sums[column as usize].iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
+            }
+        }
+        sums
+    }
+}

@@ -1,0 +1,47 @@
+//! Sums over a `tiekit.model.design.Rows`.
+
+use numpy::{IntoPyArray, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use super::tallies::{Vector, vector};
+use crate::dyads::logistic::Batch;
+
+#[derive(FromPyObject)]
+pub struct Rows<'py> {
+    values: PyReadonlyArray1<'py, f64>,
+    columns: PyReadonlyArray1<'py, u32>,
+    ends: PyReadonlyArray1<'py, i64>,
+    untied: PyReadonlyArray1<'py, f64>,
+    tied: PyReadonlyArray1<'py, f64>,
+    width: usize,
+}
+
+impl Rows<'_> {
+    fn batch(&self) -> PyResult<Batch<'_>> {
+        Ok(Batch {
+            values: self.values.as_slice()?,
+            columns: self.columns.as_slice()?,
+            ends: self.ends.as_slice()?,
+            untied: self.untied.as_slice()?,
+            tied: self.tied.as_slice()?,
+        })
+    }
+}
+
+#[pyfunction]
+pub fn logistic_derivatives<'py>(
+    py: Python<'py>,
+    rows: Rows<'py>,
+    coef: PyReadonlyArray1<'py, f64>,
+    intercept: f64,
+) -> PyResult<(f64, Vector<'py, f64>, Vector<'py, f64>)> {
+    let (batch, coef) = (rows.batch()?, vector(&coef));
+    let (loglik, score, information) = py.detach(|| batch.derivatives(&coef, intercept));
+    Ok((loglik, score.into_pyarray(py), information.into_pyarray(py)))
+}
+
+#[pyfunction]
+pub fn column_sums<'py>(py: Python<'py>, rows: Rows<'py>) -> PyResult<Vector<'py, f64>> {
+    let (batch, width) = (rows.batch()?, rows.width);
+    Ok(py.detach(|| batch.sums(width)).into_flattened().into_pyarray(py))
+}
