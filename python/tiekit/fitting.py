@@ -1,15 +1,15 @@
 """`tk.ergm` and `tk.load`: the two ways to get a Fit."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tiekit import archive
+from tiekit.arguments import screened
 from tiekit.assess.diagnose import diagnosing_failure
 from tiekit.data import Network
-from tiekit.errors import TiekitWarning
+from tiekit.errors import silenced
 from tiekit.files import PathLike
 from tiekit.fit import Fit
 from tiekit.model.coefficients import Values, aligned
@@ -29,6 +29,7 @@ _KINDS: dict[str, Any] = {
 }
 
 
+@screened
 def ergm(
     net: Network,
     formula: Formula | str,
@@ -108,6 +109,7 @@ def _targeted(
     return replace(specification, net=starting_network(model, given, seed, runner), targets=targets)
 
 
+@screened
 def load(path: PathLike) -> Fit:
     """Open a fit that `fit.save` wrote. The file holds only data, so opening it runs no code."""
     header, tables = archive.read(path)
@@ -119,7 +121,7 @@ def load(path: PathLike) -> Fit:
 
 def restored(header: dict[str, Any], tables: dict[str, Any]) -> Fit:
     data = {name.removeprefix("data/"): t for name, t in tables.items() if name.startswith("data/")}
-    with warnings.catch_warnings(action="ignore", category=TiekitWarning):  # given when fitted
+    with silenced():  # given when fitted
         kind, usual = _KINDS[header["kind"]]
         specification = kind.restored(header["specification"], data)
         return _fit_class(specification, usual).restored(specification, header, tables)

@@ -43,6 +43,7 @@ class Parts:
         self.sweep = sum(part.sweep for part in parts)
         self.count = len(parts[0].chains)
         self.is_large = any(part.chains.is_large for part in parts)
+        self._known: Floats | None = None
 
     @classmethod
     def start(
@@ -84,10 +85,13 @@ class Parts:
         """The data's scores in the blocks that are fully observed."""
         if self.problem.targets is not None:
             return np.nan_to_num(self.problem.targets)
-        whole = [block for block in self.problem.blocks if not len(block.net.missing)]
-        return sum((block.scores(block.observed, coef)[0] for block in whole), np.zeros(len(coef)))
+        if self._known is None or self.problem.decays.any():
+            whole = [block for block in self.problem.blocks if not len(block.net.missing)]
+            scores = (block.scores(block.observed, coef)[0] for block in whole)
+            self._known = sum(scores, np.zeros(len(coef)))
+        return self._known
 
     def deviations(self, tallies: Sequence[Tally], coef: Floats) -> Floats:
         """For each draw, the model's scores minus the data's. Their mean is zero at the MLE."""
         signed = zip(self.signs, self.scores(tallies, coef), strict=True)
-        return np.sum([sign * scores for sign, scores in signed], axis=0) - self.known(coef)
+        return sum((sign * scores for sign, scores in signed), -self.known(coef))

@@ -1,6 +1,8 @@
 """What is to be estimated."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import or_
 
 import numpy as np
 
@@ -35,13 +37,13 @@ class Problem:
         """A block, for what they all share: the names and kinds of the coefficients."""
         return self.blocks[0]
 
-    @property
+    @cached_property
     def dependent(self) -> Flags:
-        return np.any([block.dependent for block in self.blocks], axis=0)
+        return reduce(or_, (block.dependent for block in self.blocks))
 
-    @property
+    @cached_property
     def decays(self) -> Flags:
-        return np.any([block.decays for block in self.blocks], axis=0)
+        return reduce(or_, (block.decays for block in self.blocks))
 
     @property
     def linear(self) -> Floats:

@@ -4,7 +4,7 @@ from functools import singledispatch
 
 import numpy as np
 
-from tiekit.arrays import Floats
+from tiekit.arrays import Floats, Pairs
 from tiekit.errors import DegeneracyError, listing
 from tiekit.estimate.algebra import covariance, inverse
 from tiekit.estimate.pool import Pool
@@ -15,7 +15,15 @@ from tiekit.model.model import Model
 from tiekit.model.tally import Tally
 from tiekit.running import Runner, child_seed
 from tiekit.sample.chains import Chains, Outgrown
-from tiekit.terms.kernels import Cycles
+from tiekit.terms.kernels import (
+    Columns,
+    Cycles,
+    Degrees,
+    Reciprocity,
+    TiePartners,
+    Viewed,
+    units_of,
+)
 
 _LARGEST_CLIQUE = 250
 _SEGMENTS = 60
@@ -63,15 +71,34 @@ def outweighing_clique(block: Model, coef: Floats, near: Tally, ties: float, run
         modes = net.modes[members]
         turns = np.where(modes, np.cumsum(modes), np.cumsum(1 - modes))
         members = members[np.argsort(turns, kind="stable")]
-    members = members[:size]
-    pairs = members[np.argwhere(~np.eye(size, dtype=bool))].astype(np.uint32)
-    kept = net.ties[block.space.frozen(net.ties)]
-    clique = net.with_ties(np.vstack([pairs[~block.space.frozen(pairs)], kept]))
+    members, cells = np.sort(members[:size]).astype(np.uint32), ~np.eye(size, dtype=bool)
+    pairs = members[np.argwhere(cells if net.directed else np.triu(cells))]
+    clique = np.vstack([pairs[~block.space.frozen(pairs)], net.ties[block.space.frozen(net.ties)]])
+    usual = block.log_weights(near, coef).max()
+    if _most_log_weight(block, coef, clique, runner) <= usual:
+        return 0
     dyads = max(free_dyads(block), 1)
     density = min((ties + 1) / dyads, 0.5)
     entropy = -dyads * (density * np.log(density) + (1 - density) * np.log1p(-density))
-    weight = block.log_weights(block.measure([clique.ties], runner), coef)[0]
-    return size if weight > block.log_weights(near, coef).max() + entropy else 0
+    weight = block.log_weights(block.measure([clique], runner), coef)[0]
+    return size if weight > usual + entropy else 0
+
+
+def _most_log_weight(block: Model, coef: Floats, ties: Pairs, runner: Runner) -> float:
+    """A bound that spares counting a dense network's triangles."""
+    weights, most = block.weights(coef), 0.0
+    for census, levels in zip(block.censuses, weights.censuses, strict=True):
+        units, highest = units_of(census), levels.max(initial=0)
+        if isinstance(units, Degrees):
+            most += highest * block.net.n
+        elif isinstance(units, TiePartners | Reciprocity):
+            earlier = len(census.view.earlier) if isinstance(census, Viewed) else 0
+            most += highest * (len(ties) + earlier)
+        elif highest > 0:
+            return np.inf
+    dyadic = [Columns(block.names[place], term.dyadic) for term, place in block.placed()]
+    alone = Model(block.net, dyadic, block.space, block.tie_weight)
+    return most + float(alone.measure([ties], runner).dyadic[0] @ weights.dyadic)
 
 
 def require_stable(problem: Problem, pool: Pool, seed: int) -> None:

@@ -15,6 +15,7 @@ from tiekit.estimate.problem import Problem
 _SWEEPS = 2
 _PROPORTIONAL, _INTEGRAL = 0.35, 0.12
 _STAGES = (24, 24, 32, 48, 64, 96)
+_FEW_TIES = 150
 # No step changes a usual tie's log-odds by more than this through one term.
 _LONGEST_STEP = 0.7
 
@@ -31,6 +32,9 @@ def steer(
     unit, records = unit[free][steered], int(np.clip(2 * free.sum(), 16, 64))
     centre, push = problem.coef[free], np.zeros(free.sum())
     motion, response, done = np.zeros((free.sum(),) * 2), np.zeros((len(unit),) * 2), 0
+    square, floor = np.ix_(steered, steered), 0.5 * unit**2
+    # A step costs the same in a small network, where a sample soon does as well.
+    least = _STAGES[0] + (parts.sweep > _FEW_TIES)
     for length in _STAGES:
         applied, distances = [], []
         for _ in range(length):
@@ -41,8 +45,8 @@ def steer(
             # A statistic answers a change of its coefficient as fast as it diffuses.
             diffusion = covariance(np.diff(deviations, axis=0)) * records / 2
             motion, done = motion + diffusion, done + 1
-            response += (diffusion[np.ix_(steered, steered)] - response) / min(done, 12)
-            gain = inverse(response + np.diag(0.5 * unit**2 + np.diag(response) / (done * records)))
+            response += (diffusion[square] - response) / min(done, 12)
+            gain = inverse(response + np.diag(floor + response.diagonal() / (done * records)))
             step = -gain @ deviations[-1, steered] * acts
             push[steered] = step / max(
                 1, _PROPORTIONAL * np.abs(step * unit).max(initial=0) / _LONGEST_STEP
@@ -52,6 +56,6 @@ def steer(
             distances.append(deviations[:, steered].mean(axis=0))
         distance = np.mean(distances[length // 3 :], axis=0)
         is_held = distance @ gain @ distance < 0.25 * len(distance) + 0.25
-        if not acts or (is_held and done > _STAGES[0]):
+        if not acts or (is_held and done >= least):
             break
     return problem.at(np.mean(applied[length // 3 :], axis=0)), motion

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tiekit import _core
+from tiekit.arguments import screened
 from tiekit.arrays import Flags, Floats, Ints, Pairs
 from tiekit.data import Network, Panel
 from tiekit.errors import InputError
@@ -62,11 +63,18 @@ class Model:
         self.walls: Floats = np.zeros(self.size) if walls is None else walls
         self.dependent: Flags = np.zeros(self.size, dtype=bool)
         self.decays: Flags = np.zeros(self.size, dtype=bool)
+        self._whole = np.zeros(self.size, dtype=bool)
         for term, place in self.placed():
+            self._whole[place] = term.whole and term.curve is None
             self.dependent[place] = bool(_parts(term))
             self.decays[place.stop - 1] |= term.curve is not None
         censuses = dict.fromkeys(census for term in self.terms for census, _ in _parts(term))
         self.censuses: list[Census] = sorted(censuses, key=lambda c: isinstance(c, Viewed))
+        self._tabulated = [
+            (term.curve, place, self.censuses.index(census), part)
+            for term, place in self.placed()
+            for census, part in _parts(term)
+        ]
         self._tables: dict[Table, Floats] = {}
         require_affordable(net, self.censuses)
 
@@ -141,15 +149,13 @@ class Model:
 
     def slopes(self, coef: Floats, levels: Sequence[int]) -> Iterator[tuple[int, slice, Floats]]:
         """What a unit at each level of a census adds to some scores: (census, scores, table)."""
-        for term, place in self.placed():
-            for census, part in _parts(term):
-                index = self.censuses.index(census)
-                if term.curve is None:
-                    yield index, place, self._table(part, levels[index])
-                else:
-                    (strength, decay), steps = coef[place], np.arange(levels[index])
-                    weight, slope = term.curve.weight(decay, steps), term.curve.slope(decay, steps)
-                    yield index, place, part * np.column_stack([weight, strength * slope])
+        for curve, place, index, part in self._tabulated:
+            if curve is None:
+                yield index, place, self._table(part, levels[index])
+            else:
+                (strength, decay), steps = coef[place], np.arange(levels[index])
+                weight, slope = curve.weight(decay, steps), curve.slope(decay, steps)
+                yield index, place, part * np.column_stack([weight, strength * slope])
 
     def scores(self, tally: Tally, coef: Floats | None = None) -> Floats:
         """A row for each network. Only a curved model needs `coef`."""
@@ -157,9 +163,8 @@ class Model:
         levels = [counts.shape[1] for counts in tally.censuses]
         for index, place, table in self.slopes(self._finite(coef), levels):
             scores[:, place] += tally.censuses[index] @ table
-        for term, place in self.placed():
-            if term.whole and term.curve is None:
-                scores[:, place] = np.rint(scores[:, place]) + 0.0
+        np.rint(scores, out=scores, where=self._whole)
+        scores += 0.0  # no negative zeros
         return scores
 
     def linear(self, coef: Floats) -> Floats:
@@ -269,6 +274,7 @@ def _width(kernel: Dyadic) -> int:
     return 1 + max(highest, kernel.mismatch_column if isinstance(kernel, Match) else 0)
 
 
+@screened
 def statistics(
     net: Network, formula: Formula | str, *, progress: bool | None = None
 ) -> "pd.Series[float]":
