@@ -8,13 +8,16 @@ from tiekit.estimate.decays import unidentified
 from tiekit.estimate.pool import Pool
 from tiekit.estimate.problem import Problem
 from tiekit.estimate.result import Trace
+from tiekit.estimate.reweighting import Tilt
 from tiekit.estimate.stability import degenerate
 from tiekit.estimate.support import unbounded
 
 _MOST_ESCAPES = 5
 _MOST_ROWS_KEPT = 1500
 _SIGHTINGS_OF_A_FACE = 3
-_MOST_DRIFTS = 8
+_MOST_DRIFTS = 5
+# In log-odds of a usual tie, a coefficient that has gone this far may as well be infinite.
+_FAR = 10.0
 
 
 class Evidence:
@@ -26,12 +29,15 @@ class Evidence:
         self._escapes: list[str] = []
         self._sightings = 0
         self._has_seen_far_side = False
-        self._drifts: list[Floats] = []
+        self._drifts: list[tuple[Floats, bool]] = []
+        self._first: Floats | None = None
         self._last: Pool | None = None
 
     def note(self, pool: Pool) -> None:
         """Keep what a pool drew, once it has stopped growing."""
         self._last = pool
+        if self._first is None:
+            self._first = pool.problem.coef[pool.problem.free]
         self._seen.append(pool.deviations.reshape(-1, len(self._unit)))
 
     def _trace(self) -> Trace | None:
@@ -82,19 +88,28 @@ class Evidence:
                 raise unidentified(problem, f"the fit improves without end along {names}")
             raise unbounded(problem, direction)
 
-    def note_drift(self, problem: Problem, step: Floats) -> None:
-        """Count samples in a row that point to infinity along `step`, which is zero for any other.
+    def note_slope(self, pool: Pool, tilt: Tilt, recession: Floats | None) -> None:
+        """Count thorough samples in a row that put the maximum at or near infinity, along
+        `recession` if they show none at all.
 
         With unobserved dyads the data are no single point, so `note_face` has nothing to prove.
         """
-        is_plain = problem.has_missing and not problem.decays[problem.free].any()
-        if not (is_plain and step.any()):
+        problem = pool.problem
+        if problem.decays[problem.free].any():
+            return
+        share, direction = tilt.least_information()
+        errors = np.sqrt(np.diag(tilt.covariance)) * self._unit
+        if recession is None and not (share < 0.1 and errors.max() > 2 * _FAR):
             self._drifts = []
             return
-        self._drifts.append(step / np.abs(step).max())
-        mean = np.mean(self._drifts[-_MOST_DRIFTS:], axis=0)
-        if len(self._drifts) >= _MOST_DRIFTS and np.abs(mean).max() > 0.8:
-            raise unbounded(problem, np.sign(mean) * (np.abs(mean) > 0.02))
+        drift = (direction if recession is None else recession) * self._unit
+        self._drifts.append((drift / np.abs(drift).max(), recession is not None and share > 0.25))
+        if len(self._drifts) >= _MOST_DRIFTS:
+            drifts, are_steep = zip(*self._drifts, strict=True)
+            mean = np.mean(drifts, axis=0)
+            if all(are_steep) and np.abs(mean).max() > 0.8:
+                raise unbounded(problem, np.sign(mean) * (np.abs(mean) > 0.02))
+            raise uninformed(problem, np.abs(drifts).mean(axis=0), pool.trace())
 
     def _outward(self) -> Floats | None:
         """The signs of a direction in which no draw so far went past the data, if there is one."""
@@ -126,6 +141,10 @@ class Evidence:
         slowest = trace.names[pool.times.argmax()]
         spread = np.maximum(trace.deviations.std(axis=(0, 1)), 0.01 * self._unit)
         gaps = np.abs(trace.deviations.mean(axis=(0, 1))) / spread
+        assert self._first is not None
+        travel = np.abs(problem.coef[problem.free] - self._first) * self._unit
+        if problem.has_missing and travel.max() > _FAR and gaps.max() < 1:
+            return uninformed(problem, travel, trace)
         return EstimationError(
             f"Estimation had not converged {when}. The last sample had "
             f"{pool.effective.min():,.0f} effective draws of {slowest}, and its mean "
@@ -135,6 +154,19 @@ class Evidence:
             [slowest],
             trace,
         )
+
+
+def uninformed(problem: Problem, lengths: Floats, trace: Trace) -> DataSupportError:
+    """`lengths` are each coefficient's part in the direction concerned."""
+    names = problem.names(lengths > 0.1 * lengths.max())
+    return DataSupportError(
+        f"The observed dyads cannot determine {listing(names)}: the likelihood is all but flat "
+        f"however far {'they move together' if len(names) > 1 else 'it moves'}, since the "
+        "unobserved dyads make up for it. The MLE does not exist, or cannot be told from an "
+        "infinite one. Remove a term, or observe more dyads.",
+        names,
+        trace,
+    )
 
 
 def trap(pool: Pool, unit: Floats) -> str:

@@ -1,7 +1,8 @@
 """The Monte Carlo maximum-likelihood estimate.
 
 Steering gives a start. Then one sample at fixed coefficients is extended until reweighting it
-gives the MLE to the precision asked for. The coefficients move only if it lies too far off.
+gives the MLE to the precision asked for. The coefficients move only if it lies too far off, and the
+sample left behind still counts if it is near enough.
 """
 
 from dataclasses import replace
@@ -12,11 +13,12 @@ import numpy as np
 from tiekit.arrays import Flags, Floats
 from tiekit.estimate.algebra import flat_columns, inverse, is_positive
 from tiekit.estimate.decays import decay_range, held_at_least, unidentified
-from tiekit.estimate.evidence import Evidence, trap
+from tiekit.estimate.evidence import Evidence, trap, uninformed
 from tiekit.estimate.pool import Pool
 from tiekit.estimate.problem import Problem
 from tiekit.estimate.result import Estimate
 from tiekit.estimate.reweighting import Reweighting, Tilt
+from tiekit.estimate.salvage import Opinion, Salvage
 from tiekit.estimate.stability import require_stable
 from tiekit.estimate.start import start
 from tiekit.running import Runner, child_seed
@@ -29,6 +31,11 @@ _BUDGET = (100_000_000, 50_000)
 _MARGIN = 0.92
 # The effective draws needed before saying that nothing lies beyond the data.
 _THOROUGH = 400
+_MOST_HASTY_MOVES = 3
+# Where the likelihood's top is flat, its curvature never settles, so the work on that is bounded.
+_PROPOSALS_FOR_CURVATURE = 8_000_000
+# A sample this large that cannot place the maximum has met a flat likelihood.
+_EXHAUSTIVE = 30_000
 
 
 class _Escaped(Exception):
@@ -64,6 +71,7 @@ class Search:
         self.runner, self.evidence = runner, Evidence(unit[problem.free])
         self._seeds = (child_seed(seed, number) for number in count())
         self.memory, self.distance, self.radius, self.effort = 8.0, np.inf, 1.5, 0.0
+        self._salvage, self._hasty_moves = Salvage(), 0
 
     def run(self, expected_ties: float) -> Estimate:
         self.problem, anchor = start(
@@ -78,8 +86,8 @@ class Search:
         for _ in range(_MOST_MOVES):
             pool = Pool(self.problem, parts, max(1.0, self.memory / 24))
             try:
-                if tilt := self._sample(pool, budget):
-                    return self._finish(pool, tilt)
+                if found := self._sample(pool, budget):
+                    return self._finish(pool, *found)
                 continue
             except Outgrown as limit:
                 self._retreat(f"grow past {limit}")
@@ -90,7 +98,7 @@ class Search:
             parts = anchor.branch(chains, next(self._seeds))
         raise self.evidence.failure(self.problem, f"after {_MOST_MOVES} moves of the coefficients")
 
-    def _sample(self, pool: Pool, budget: float) -> Tilt | None:
+    def _sample(self, pool: Pool, budget: float) -> tuple[Tilt, Opinion] | None:
         """Extend the pool until it gives the estimate, or shows where to sample instead."""
         parts, free = pool.parts, self.problem.free
         burn_in = (0.5 if parts.is_large else 1.5) * self.memory
@@ -106,59 +114,109 @@ class Search:
                 self.evidence.note(pool)
                 raise self.evidence.failure(self.problem, f"after {self.runner.work:,} proposals")
             slowest = pool.effective.min()
-            if (factor := wanted / slowest) <= 1:
+            factor = wanted / slowest
+            if factor <= 1 or self._is_plainly_off(pool):
                 self.memory = pool.memory
-                if burn_in < 0.5 * pool.memory:
+                if factor <= 1 and burn_in < 0.5 * pool.memory:
                     pool.drop_start(pool.memory - burn_in)
                     burn_in = np.inf
-                if (tilt := self._solve(pool)) is None:
-                    return None
-                if (factor := self._shortfall(pool, tilt)) <= 1:
-                    if (factor := self._shortfall_if_unobserved(pool, tilt)) <= 1:
-                        return tilt
-                # Start afresh at the estimate if uneven weights would waste more than that costs.
-                elif factor * (1 - tilt.share**1.5) > 1.3 and not self._is_noise(pool, tilt):
-                    self.evidence.note(pool)
-                    self._move(tilt.problem.coef[free], 1.5 * slowest)
-                    return None
+                outcome = self._judge(pool)
+                if not isinstance(outcome, float):
+                    self._hasty_moves += factor > 1
+                    return outcome
+                factor = max(factor, outcome)
             pool.grow(float(np.clip(1.05 * factor, 1.15, 2 if parts.is_large else 3.5)))
+
+    def _is_plainly_off(self, pool: Pool) -> bool:
+        """Whether a sample too short to trust already shows that it lies far from the data."""
+        if self._hasty_moves >= _MOST_HASTY_MOVES or self.effort >= _THOROUGH or pool.length < 100:
+            return False
+        means, variances = pool.deviations.mean(axis=(0, 1)), pool.deviations.var(axis=(0, 1))
+        is_off = means**2 > variances * np.maximum(0.3, 4 / pool.effective)
+        return bool(pool.effective.min() >= 6 and is_off.any())
+
+    def _judge(self, pool: Pool) -> tuple[Tilt, Opinion] | float | None:
+        """The estimate, or how many times as long the pool must be, or None after a move."""
+        reweighting = Reweighting(self.problem, pool.parts, pool.tallies)
+        tilt = self._solve(pool, reweighting)
+        if not isinstance(tilt, Tilt):
+            return tilt
+        if not is_positive(tilt.information):
+            return self._undecided(pool, tilt)
+        own = Opinion.of(pool, tilt, tilt.covariance)
+        opinion = self._salvage.joined(own, tilt)
+        factor = self._shortfall(pool, tilt, opinion, own.weight)
+        if factor <= 1:
+            factor = self._shortfall_if_unobserved(pool, tilt, reweighting)
+            if factor <= 1:
+                return tilt, opinion
+        # Go on at the estimate if uneven weights would waste more than a new start costs.
+        elif factor * (1 - tilt.share**2) > 1 and not self._is_noise(pool, tilt, reweighting):
+            self.evidence.note(pool)
+            self._salvage.keep(pool, reweighting)
+            self._move(tilt.problem.coef[self.problem.free], 1.5 * pool.effective.min())
+            return None
+        return self._undecided(pool, tilt, factor)
+
+    def _undecided(self, pool: Pool, tilt: Tilt, factor: float = 3.0) -> float:
+        """Unobserved dyads can leave the likelihood flat however much the statistics vary."""
+        draws = np.median(pool.effective)
+        if self.problem.has_missing and draws > 2 * _THOROUGH:
+            share, direction = tilt.least_information()
+            if share + 6 / np.sqrt(draws) < 6 / np.sqrt(_EXHAUSTIVE) + 0.01:
+                lengths = np.abs(direction) * self.unit[self.problem.free]
+                raise uninformed(self.problem, lengths, pool.trace())
+        return float(factor)
 
     def _retreat(self, escape: str | None) -> None:
         free = self.problem.free
+        self._salvage.forget()
         escapes = self.evidence.note_escape(self.problem, escape) if escape else 0
         # Until some sample has behaved, the safe coefficients are the far ones without dependence.
         share = 0.5 if np.isfinite(self.distance) else 0.015 * 2**escapes
         self._move((1 - share) * self.problem.coef[free] + share * self.safe[free], self.effort)
         self.radius /= 1.5
 
-    def _shortfall(self, pool: Pool, tilt: Tilt) -> float:
+    def _shortfall(self, pool: Pool, tilt: Tilt, opinion: Opinion, own_weight: float) -> float:
         """How many times as long the pool must be: for the estimate, for trusting the measure of
         its error, and for inverting the information."""
-        if not is_positive(tilt.information):
-            return 3.0
-        shares = tilt.errors(pool.parts.count) ** 2 / np.diag(tilt.covariance)
+        shares = opinion.errors**2 / np.diag(tilt.covariance)
+        excess = shares.max() / (_MARGIN * self.precision) ** 2 - 1
         return max(
-            shares.max() / (_MARGIN * self.precision) ** 2,
+            1 + excess * opinion.weight / own_weight,
             np.clip(0.15 / self.precision**2, 12, 200) / pool.effective.min(),
             (4 if pool.parts.is_large else 12) * len(shares) / np.median(pool.effective),
         )
 
-    def _shortfall_if_unobserved(self, pool: Pool, tilt: Tilt) -> float:
+    def _shortfall_if_unobserved(self, pool: Pool, tilt: Tilt, reweighting: Reweighting) -> float:
         """The same for the standard errors, where the information is a small difference between
-        variances that are `larger` times its size."""
-        covariance = tilt.covariance
-        larger = (((covariance @ tilt.variance) * covariance).sum(1) / np.diag(covariance)).max()
-        return float(larger * (larger - 1) / (2 * self.precision**2 * np.median(pool.effective)))
+        variances that are `larger` times its size, and can change within the estimate's error."""
+        if not self.problem.has_missing:
+            return 0.0
+        covariance, variances = tilt.covariance, np.diag(tilt.covariance)
+        larger = (((covariance @ tilt.variance) * covariance).sum(1) / variances).max()
+        factor = larger * (larger - 1) / (2 * self.precision**2 * np.median(pool.effective))
+        if factor > 1 or self.problem.decays[self.problem.free].any():
+            return float(factor)
+        share, direction = tilt.least_information()
+        error = np.sqrt((tilt.influence @ direction).var() / np.median(pool.effective)) / share
+        nearby = reweighting.at(tilt.problem.coef[self.problem.free] + error * direction)
+        change = np.abs(np.log(np.diag(nearby.covariance) / variances)).max() / 2
+        most = _PROPOSALS_FOR_CURVATURE / (
+            pool.length * pool.sweeps * pool.parts.count * pool.parts.sweep
+        )
+        return float(min((change / (2 * self.precision)) ** 2, most))
 
-    @staticmethod
-    def _is_noise(pool: Pool, tilt: Tilt) -> bool:
+    def _is_noise(self, pool: Pool, tilt: Tilt, reweighting: Reweighting) -> bool:
         """Whether Monte Carlo error alone could put the estimate this far from the pool."""
+        if self.problem.has_missing:
+            return _is_level(pool, reweighting.at(self.problem.coef[self.problem.free]))
         return bool(-np.log(tilt.share) < 1.5 * len(tilt.score) / np.median(pool.effective))
 
-    def _solve(self, pool: Pool) -> Tilt | None:
-        """The MLE if the pool is near enough to it; otherwise the coefficients move."""
+    def _solve(self, pool: Pool, reweighting: Reweighting) -> Tilt | float | None:
+        """The MLE if the pool is near enough to it. Otherwise the coefficients move, unless only a
+        pool some times as long can say where to."""
         problem, unit = self.problem, self.unit[self.problem.free]
-        reweighting = Reweighting(problem, pool.parts, pool.tallies)
         values = problem.coef[problem.free]
         here = reweighting.at(values)
         if (flat := flat_columns(here.variance)).any():
@@ -171,8 +229,15 @@ class Search:
         if distance > max(2 * self.distance, 4):
             raise _Overshot
         self.safe, self.distance = problem.coef, distance
-        tilt, ending, step = reweighting.maximise(self.unit)
-        self.evidence.note_drift(problem, step * unit * (ending == "receding"))
+        tilt, ending, step = reweighting.maximise(here, self.unit)
+        if problem.has_missing:
+            is_level, draws = _is_level(pool, here), np.median(pool.effective)
+            if draws >= (10 if is_level else 1) * _THOROUGH and (
+                ending != "edge" or distance < 0.5
+            ):
+                self.evidence.note_slope(pool, tilt, step if ending == "receding" else None)
+            if ending != "inside" and is_level:
+                return self._undecided(pool, here)
         if ending == "inside":
             return tilt
         self.evidence.note(pool)
@@ -187,6 +252,7 @@ class Search:
             )
             self.radius *= 1.3
         else:
+            self._salvage.keep(pool, reweighting)
             self._move(tilt.problem.coef[problem.free], 1.3 * pool.effective.min())
         return None
 
@@ -218,8 +284,9 @@ class Search:
             raise unidentified(self.problem, "the likelihood is flat or keeps rising as it changes")
         self.evidence.note_face(self.problem)
 
-    def _finish(self, pool: Pool, tilt: Tilt) -> Estimate:
-        problem, notes = tilt.problem, list[str]()
+    def _finish(self, pool: Pool, tilt: Tilt, opinion: Opinion) -> Estimate:
+        is_curved = (tilt.problem.free & tilt.problem.decays).any()
+        problem, notes = tilt.problem if is_curved else tilt.problem.at(opinion.values), list[str]()
         if (problem.free & (problem.coef >= decay_range(problem)[1])).any():
             raise unidentified(problem, "the likelihood keeps rising as it grows")
         held = held_at_least(problem, problem.decays, notes)
@@ -231,8 +298,15 @@ class Search:
         )
         require_stable(problem, pool, next(self._seeds))
         mcse = np.zeros(len(problem.coef))
-        mcse[held.free] = tilt.errors(pool.parts.count)
+        mcse[held.free] = tilt.errors(pool.parts.count) if is_curved else opinion.errors
         covariance = held.spread(tilt.covariance)
         return Estimate(
             problem.blocks, "mcmle", problem.coef, covariance, mcse, pool.trace(), notes
         )
+
+
+def _is_level(pool: Pool, tilt: Tilt) -> bool:
+    """Whether the likelihood's slope could be Monte Carlo error alone."""
+    spread = tilt.influence.T @ tilt.influence / len(tilt.influence)
+    size = tilt.score @ inverse(spread) @ tilt.score * np.median(pool.effective)
+    return bool(size < 2 * len(tilt.score) + 4)

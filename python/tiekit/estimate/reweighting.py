@@ -1,6 +1,7 @@
 """The likelihood near the coefficients at which a sample was drawn, by importance sampling."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Tilt:
     share: float
     influence: Floats  # each draw's part in the score
 
-    @property
+    @cached_property
     def covariance(self) -> Floats:
         return inverse(self.information)
 
@@ -39,7 +40,8 @@ class Tilt:
         the blend."""
         values = self.problem.coef[self.problem.free]
         metric = self.information + 0.03 * (self.variance - self.information)
-        metric = metric if is_positive(metric) else self.variance
+        if (self.information != self.variance).any() and not is_positive(metric):
+            metric = self.variance
         step = inverse(metric) @ self.score
         # A coefficient that would cross a bound stops there, and the others adjust to that.
         stopped: Flags = np.zeros(len(step), dtype=bool)
@@ -50,9 +52,18 @@ class Tilt:
             step[~stopped] = inverse(metric[np.ix_(~stopped, ~stopped)]) @ left
         return step
 
-    def errors(self, chains: int) -> Floats:
+    def least_information(self) -> tuple[float, Floats]:
+        """The least share of a complete network's information that the observed dyads hold, and
+        the direction in which they do."""
+        scales = np.sqrt(np.diag(self.variance))
+        values, vectors = np.linalg.eigh(self.variance / scales / scales[:, None])
+        whitening = vectors / np.sqrt(np.maximum(values, 1e-15)) / scales[:, None]
+        shares, directions = np.linalg.eigh(whitening.T @ self.information @ whitening)
+        return float(shares[0]), whitening @ directions[:, 0]
+
+    def errors(self, chains: int, covariance: Floats | None = None) -> Floats:
         """The Monte Carlo error of each coefficient."""
-        shifts = self.influence @ self.covariance
+        shifts = self.influence @ (self.covariance if covariance is None else covariance)
         times = autocorrelation_time(shifts.reshape(chains, -1, shifts.shape[1]))
         return np.sqrt(shifts.var(axis=0) * times / len(shifts))
 
@@ -96,14 +107,13 @@ class Reweighting:
             influence += sign * weighted
         return Tilt(problem, float(gain), score, information, variance, share, influence)
 
-    def maximise(self, unit: Floats) -> tuple[Tilt, str, Floats]:
-        """The best point found, how the search ended, and the last step proposed.
+    def maximise(self, tilt: Tilt, unit: Floats) -> tuple[Tilt, str, Floats]:
+        """The best point found from `tilt`, how the search ended, and the last step proposed.
 
         It ends "inside" the trusted region, at its "edge", or "receding": with no gain left but
         long steps, as when no draw lies beyond the data in some direction.
         """
-        free = self._problem.free
-        tilt, stride = self.at(self._problem.coef[free]), 2.0
+        free, stride = self._problem.free, 2.0
         for _ in range(60):
             step = tilt.step(*self.bounds)
             gain, longest = float(step @ tilt.score), np.abs(step * unit[free]).max()
@@ -127,5 +137,5 @@ class Reweighting:
 
     def _ending(self, tilt: Tilt, gain: float) -> str:
         values = tilt.problem.coef[tilt.problem.free]
-        out_of_reach = np.isclose(values, self.bounds, 0, 1e-3) & (self.bounds != self._range)
+        out_of_reach = (np.abs(values - self.bounds) <= 1e-3) & (self.bounds != self._range)
         return "edge" if gain > 1e-4 or out_of_reach.any() else "inside"
