@@ -8,9 +8,9 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from tiekit.memory import require_headroom
 from tiekit import checks
 from tiekit.errors import InputError
+from tiekit.memory import require_headroom
 
 Seed: TypeAlias = int | np.random.Generator | None
 

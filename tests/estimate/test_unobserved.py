@@ -17,11 +17,29 @@ def likelihood(graphs, formula, ties, missing):
 @pytest.mark.parametrize(
     ("graphs", "formula", "ties", "missing", "far"),
     [
-        (FOUR, "edges + mutual", [(1, 2), (1, 3), (2, 3), (3, 0), (3, 2)], [(0, 2), (1, 0)], [33.8, -34.716]),
-        (FOUR, "edges + mutual", [(0, 2), (1, 3), (2, 0), (2, 1), (3, 0), (3, 1)], [(3, 2), (0, 1)], [30, -30]),
-        (SIX, "edges + kstar(2) + triangle", [(0, 1), (0, 5), (1, 2), (1, 3), (1, 4), (2, 4), (2, 5), (3, 4), (4, 5)], [(2, 3)], [80, -19.67, 18.99]),
+        (
+            FOUR,
+            "edges + mutual",
+            [(1, 2), (1, 3), (2, 3), (3, 0), (3, 2)],
+            [(0, 2), (1, 0)],
+            [33.8, -34.716],
+        ),
+        (
+            FOUR,
+            "edges + mutual",
+            [(0, 2), (1, 3), (2, 0), (2, 1), (3, 0), (3, 1)],
+            [(3, 2), (0, 1)],
+            [30, -30],
+        ),
+        (
+            SIX,
+            "edges + kstar(2) + triangle",
+            [(0, 1), (0, 5), (1, 2), (1, 3), (1, 4), (2, 4), (2, 5), (3, 4), (4, 5)],
+            [(2, 3)],
+            [80, -19.67, 18.99],
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_supremum_at_infinity_is_a_lack_of_support(graphs, formula, ties, missing, far):
     loglik = likelihood(graphs, formula, ties, missing)
     nearer = np.random.default_rng(0).normal(scale=2, size=(300, len(far)))

@@ -88,7 +88,7 @@ class Evidence:
                 raise unidentified(problem, f"the fit improves without end along {names}")
             raise unbounded(problem, direction)
 
-    def note_slope(self, pool: Pool, tilt: Tilt, recession: Floats | None) -> None:
+    def note_slope(self, pool: Pool, tilt: Tilt, recession: Floats | None, is_level: bool) -> None:
         """Count thorough samples in a row that put the maximum at or near infinity, along
         `recession` if they show none at all.
 
@@ -103,7 +103,8 @@ class Evidence:
             self._drifts = []
             return
         drift = (direction if recession is None else recession) * self._unit
-        self._drifts.append((drift / np.abs(drift).max(), recession is not None and share > 0.25))
+        is_steep = recession is not None and share > 0.25 and not is_level
+        self._drifts.append((drift / np.abs(drift).max(), is_steep))
         if len(self._drifts) >= _MOST_DRIFTS:
             drifts, are_steep = zip(*self._drifts, strict=True)
             mean = np.mean(drifts, axis=0)

@@ -39,8 +39,8 @@ class Source:
         for rows in self.batches:
             own = _core.logistic_derivatives(rows, coef, self.intercept)
             loglik, score, information = loglik + own[0], score + own[1], information + own[2]
-        information = information.reshape(len(coef), len(coef))
-        return self.weight * loglik, self.weight * score, self.weight * information
+        square = information.reshape(len(coef), len(coef))
+        return self.weight * loglik, self.weight * score, self.weight * square
 
 
 @dataclass(frozen=True, eq=False)

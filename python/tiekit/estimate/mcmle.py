@@ -235,7 +235,9 @@ class Search:
             if draws >= (10 if is_level else 1) * _THOROUGH and (
                 ending != "edge" or distance < 0.5
             ):
-                self.evidence.note_slope(pool, tilt, step if ending == "receding" else None)
+                self.evidence.note_slope(
+                    pool, tilt, step if ending == "receding" else None, is_level
+                )
             if ending != "inside" and is_level:
                 return self._undecided(pool, here)
         if ending == "inside":

@@ -12,6 +12,7 @@ from tiekit.estimate.problem import Problem
 from tiekit.estimate.result import Trace
 from tiekit.model.limits import free_dyads
 from tiekit.model.model import Model
+from tiekit.model.space import all_pairs
 from tiekit.model.tally import Tally
 from tiekit.running import Runner, child_seed
 from tiekit.sample.chains import Chains, Outgrown
@@ -71,8 +72,7 @@ def outweighing_clique(block: Model, coef: Floats, near: Tally, ties: float, run
         modes = net.modes[members]
         turns = np.where(modes, np.cumsum(modes), np.cumsum(1 - modes))
         members = members[np.argsort(turns, kind="stable")]
-    members, cells = np.sort(members[:size]).astype(np.uint32), ~np.eye(size, dtype=bool)
-    pairs = members[np.argwhere(cells if net.directed else np.triu(cells))]
+    pairs = np.sort(members[:size]).astype(np.uint32)[all_pairs(size, net.directed)]
     clique = np.vstack([pairs[~block.space.frozen(pairs)], net.ties[block.space.frozen(net.ties)]])
     usual = block.log_weights(near, coef).max()
     if _most_log_weight(block, coef, clique, runner) <= usual:

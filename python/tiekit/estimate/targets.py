@@ -12,6 +12,7 @@ from tiekit.estimate.support import dyadic_signs, observed_rows
 from tiekit.model.completion import pulled, with_ties, within_degree_bounds
 from tiekit.model.limits import at_dependent_bound, limited
 from tiekit.model.model import Model
+from tiekit.model.space import all_pairs
 from tiekit.running import Runner
 from tiekit.sample.chains import draw_independent
 
@@ -83,8 +84,7 @@ def _obeying(
     if space.min_out is None and space.min_in is None:
         return with_ties(model, ties)
     # Any dyad that is not held may make up for the ties lost, as if it were unobserved.
-    cells = ~np.eye(net.n, dtype=bool) if net.n <= _MOST_NODES_REWIRED else np.zeros((0, 0), bool)
-    pairs = np.argwhere(cells if net.directed else np.triu(cells)).astype(np.uint32)
+    pairs = all_pairs(net.n * (net.n <= _MOST_NODES_REWIRED), net.directed)
     spare = pairs[~(model.change_statistics(pairs) * signs).any(axis=1)]
     if not len(spare):
         return model if len(kept) < len(net.ties) else with_ties(model, ties)

@@ -10,6 +10,7 @@ import numpy as np
 
 from tiekit import _core
 from tiekit.arrays import Codes, Floats, Ints, Pairs
+from tiekit.memory import memory_limit
 from tiekit.running import Runner
 from tiekit.terms.kernels import Viewed
 
@@ -96,6 +97,9 @@ class Design:
     def _rows(self, values: Floats, columns: Codes, ends: Ints, counts: Floats) -> Rows:
         return Rows(values, columns, ends, self._width, *counts.T.copy())
 
+    def _has_room(self, size: int) -> bool:
+        return size <= _MOST_BYTES_KEPT and (size < 16 * _FEW_BYTES or size < memory_limit() // 3)
+
     def __iter__(self) -> Iterator[Rows]:
         size = 0
         for index, start in enumerate(range(0, self._core.parts, _PARTS_PER_BATCH)):
@@ -106,7 +110,7 @@ class Design:
                 parts = self._core.rows(start, stop, self._runner)
                 rows = Rows.stack([self._rows(*part) for part in parts])
             size += rows.nbytes
-            if index == len(self._kept) and size <= _MOST_BYTES_KEPT:
+            if index == len(self._kept) and self._has_room(size):
                 self._kept.append(rows)
             yield rows
 

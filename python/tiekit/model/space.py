@@ -74,6 +74,11 @@ def _tighter(pick: Callable[..., Any], one: Codes | None, other: Codes | None) -
     return other if one is None else one if other is None else pick(one, other)
 
 
+def all_pairs(nodes: int, directed: bool) -> Pairs:
+    cells = ~np.eye(nodes, dtype=bool)
+    return np.argwhere(cells if directed else np.triu(cells)).astype(np.uint32, order="C")
+
+
 def listed(pairs: Pairs) -> Listed:
     """The kernel that marks exactly these sorted pairs."""
     return Listed(pairs, np.ones(len(pairs)))
