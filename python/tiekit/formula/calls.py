@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Concatenate, ParamSpec, Self, get_args
 
 import pandas as pd
 
-from tiekit.arguments import screen
+from tiekit.arguments import DEEPEST_NESTING, screen
 from tiekit.errors import InputError, listing, suggestion
 from tiekit.formula.arithmetic import Calculator
 from tiekit.formula.parser import parse
@@ -185,7 +185,12 @@ class CallSum:
                             f"{r_name(name)} of {definition.name} cannot be a "
                             f"{type(value).__name__}. Give a single value or a list."
                         )
-                return cls([Call(definition, arguments)])
+                result = cls([Call(definition, arguments)])
+                if result.depth > DEEPEST_NESTING:
+                    raise InputError(
+                        f"{definition.name} is nested more than {DEEPEST_NESTING} deep."
+                    )
+                return result
 
             typed.__signature__ = signature  # type: ignore[attr-defined]
             return typed
@@ -250,6 +255,12 @@ class CallSum:
             for name, part in bound.items()
         }
         return Call(definition, arguments)
+
+    @cached_property
+    def depth(self) -> int:
+        """How many sums lie inside each other, this one included."""
+        inner = (value for call in self.calls for value in call.arguments.values())
+        return 1 + max((value.depth for value in inner if isinstance(value, CallSum)), default=0)
 
     @cached_property
     def is_portable(self) -> bool:
