@@ -10,12 +10,13 @@ not in ../shared. A peer is stopped at 2.5 times its target (falling to 1.2 time
 """
 
 import argparse
+import compileall
 import json
 import sys
 import time
 from pathlib import Path
 
-from tiekit import TiekitError
+import tiekit as tk
 
 from benches import results, table
 from benches.case import BY_NAME_ONLY, SIZES, Case
@@ -94,6 +95,7 @@ def run(cases: list[Case], options: argparse.Namespace, expected: dict[str, floa
             not is_whole or result["sides"]["tiekit"]["failure"]
         )
 
+    compileall.compile_dir(Path(tk.__file__).parent, quiet=2)  # as pip does for the peers
     kept = results.read(path)
     announce(cases := [case for case in cases if is_due(case, kept)], expected)
     for case in sorted(cases, key=lambda case: -expected.get(case.key, 0)):
@@ -105,7 +107,7 @@ def run(cases: list[Case], options: argparse.Namespace, expected: dict[str, floa
                 continue
             try:
                 result = measure(case, settings) | {"finished": time.time()}
-            except TiekitError as error:
+            except tk.TiekitError as error:
                 print(f"{case.key}: its input could not be made: {error}", flush=True)
                 has_failed = True
                 continue

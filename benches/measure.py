@@ -19,7 +19,7 @@ from benches.programs import Failed, Process, Run
 
 MOST_RUNS = 7
 REPEAT_SECONDS = 1.0  # a side repeats its job until it has used this much
-THRICE_UNDER = 4.0  # tiekit runs at least three times if a run takes less
+THRICE_UNDER = 2.5  # tiekit runs at least three times if a run takes less
 EFFECTIVE_SECONDS = 2.5  # a shorter chain measures set-up, and hides autocorrelation
 PILOT_DRAWS = 1200
 CHAIN_SECONDS = 60
