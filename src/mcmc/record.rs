@@ -129,7 +129,7 @@ impl Chain {
         let mut waits = 0;
         loop {
             self.advance(&target, plan, control)?;
-            if !barrier.is_crossed(self.state.censuses()) {
+            if !barrier.is_crossed(&self.state.censuses()) {
                 break;
             }
             waits += 1;

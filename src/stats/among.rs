@@ -135,7 +135,7 @@ impl Among {
             Units::Degrees(side) => {
                 for (end, own) in Side::BOTH.into_iter().enumerate() {
                     if groups[end] > 0 && side.is_none_or(|side| side == own) {
-                        sink.shift(probe.degrees[end], probe.degrees[end] + 1, 1.0);
+                        sink.raise(probe.degrees[end], 1);
                     }
                 }
             }
@@ -143,9 +143,16 @@ impl Among {
                 let alike = groups[0] > 0 && groups[0] == groups[1];
                 sink.add(2, f64::from(alike && graph.has(probe.pair[1], probe.pair[0])));
             }
-            Units::Pairs | Units::Neighbours => self.rising(graph, probe.pair, |place| {
-                let without = levels.get(place) as usize - probe.present();
-                sink.shift(without, without + 1, 1.0);
+            Units::Pairs | Units::Neighbours => sink.apart(|sink| {
+                let present = probe.present();
+                self.rising(
+                    graph,
+                    probe.pair,
+                    #[inline(always)]
+                    |place| {
+                        sink.raise(levels.get(place) as usize - present, 1);
+                    },
+                );
             }),
         }
     }
@@ -163,11 +170,16 @@ impl Among {
             return self.change(levels, graph, probe, sink);
         }
         let present = probe.present() as u32;
-        self.rising(graph, probe.pair, |place| {
-            let without = levels.get(place) - present;
-            sink.shift(without as usize, without as usize + 1, 1.0);
-            levels.set(place, without + 1 - present);
-        });
+        self.rising(
+            graph,
+            probe.pair,
+            #[inline(always)]
+            |place| {
+                let without = levels.get(place) - present;
+                sink.raise(without as usize, 1);
+                levels.set(place, without + 1 - present);
+            },
+        );
     }
 
     /// If so, even a far dyad's change is no sum of one part for each end; see `far_change`.
@@ -198,7 +210,7 @@ impl Among {
         let alike = self.groups_around(graph, centre).filter(|&group| group == own).count();
         match self.units {
             Units::Pairs => sink.shift(0, 1, alike as f64),
-            _ => sink.shift(alike, alike + 1, 1.0),
+            _ => sink.raise(alike, 1),
         }
     }
 }

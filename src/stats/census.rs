@@ -17,6 +17,12 @@ pub trait Sink {
     fn add(&mut self, level: usize, count: f64);
     fn shift(&mut self, from: usize, to: usize, count: f64);
 
+    /// The usual shift: a unit or two go up from this level.
+    #[inline(always)]
+    fn raise(&mut self, level: usize, count: u8) {
+        self.shift(level, level + 1, count.into());
+    }
+
     /// For a call that is not inlined. Lending it a copy lets the sink stay in registers.
     #[inline(always)]
     fn apart(&mut self, report: impl FnOnce(&mut Self)) {
@@ -134,11 +140,9 @@ impl Tracker {
     pub fn change(&self, graph: &Graph, probe: &Probe, sink: &mut impl Sink) {
         let [tail, head] = probe.pair;
         let present = probe.present();
-        let mut raise = |level: usize, count: f64| {
-            sink.shift(level - present, level - present + 1, count);
-        };
+        let mut raise = |level: usize, count: u8| sink.raise(level - present, count);
         match self.census {
-            Census::Degrees(Some(side)) => raise(probe.degrees[side as usize] + present, 1.0),
+            Census::Degrees(Some(side)) => raise(probe.degrees[side as usize] + present, 1),
             Census::Degrees(None) => {
                 for (end, side) in Side::BOTH.into_iter().enumerate() {
                     let other = if graph.directed() {
@@ -146,7 +150,7 @@ impl Tracker {
                     } else {
                         0
                     };
-                    raise(probe.degrees[end] + present + other, 1.0);
+                    raise(probe.degrees[end] + present + other, 1);
                 }
             }
             Census::Reciprocity => {
@@ -156,7 +160,7 @@ impl Tracker {
             }
             Census::TiePartners(relation) => {
                 relation.gaining_ties(graph, probe, |tie| {
-                    raise(self.tie_partners[tie as usize] as usize, 1.0);
+                    raise(self.tie_partners[tie as usize] as usize, 1);
                 });
                 sink.add(relation.partners(graph, probe), 1.0);
             }
@@ -189,16 +193,15 @@ impl Tracker {
     #[inline(always)]
     pub fn toggle(&mut self, graph: &Graph, probe: &Probe, sink: &mut impl Sink) {
         let present = probe.present() as u32;
-        let mut stepped = |partners: u32, count: f64| {
-            let without = (partners - present) as usize;
-            sink.shift(without, without + 1, count);
+        let mut stepped = |partners: u32, count: u8| {
+            sink.raise((partners - present) as usize, count);
             partners + 1 - 2 * present
         };
         match self.census {
             Census::TiePartners(relation) => {
                 let counts = &mut self.tie_partners;
                 relation.gaining_ties(graph, probe, |tie| {
-                    counts[tie as usize] = stepped(counts[tie as usize], 1.0);
+                    counts[tie as usize] = stepped(counts[tie as usize], 1);
                 });
                 let own = relation.partners(graph, probe);
                 sink.add(own, 1.0);

@@ -6,6 +6,7 @@ pub mod dyadic;
 pub mod partners;
 mod patterns;
 pub mod probe;
+mod sinks;
 mod state;
 mod triads;
 pub mod views;

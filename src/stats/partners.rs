@@ -72,10 +72,10 @@ impl Relation {
     }
 
     /// How many of a directed graph's dyads each pair from `gaining_pairs` stands for.
-    pub fn dyads_per_pair(self) -> f64 {
+    pub fn dyads_per_pair(self) -> u8 {
         match self {
-            Self::Undirected | Self::OutgoingPath | Self::IncomingPath => 1.0,
-            Self::ReciprocatedPath | Self::SharedHead | Self::SharedTail => 2.0,
+            Self::Undirected | Self::OutgoingPath | Self::IncomingPath => 1,
+            Self::ReciprocatedPath | Self::SharedHead | Self::SharedTail => 2,
         }
     }
 

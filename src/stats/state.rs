@@ -1,8 +1,9 @@
 //! A graph and its statistics, kept up to date tie by tie.
 
 use super::among::Among;
-use super::census::{Census, Sink, Tracker};
+use super::census::{Census, Tracker};
 use super::probe::Probe;
+use super::sinks::{Counted, Counts, Weighed};
 use super::views::{View, Viewed};
 use super::{Kernels, Tally};
 use crate::error::Result;
@@ -31,7 +32,8 @@ pub struct State {
     pub trackers: Vec<Tracker>,
     pub views: Vec<Viewed>,
     /// Without what the ties add through their patterns.
-    tally: Tally,
+    dyadic: Vec<f64>,
+    censuses: Vec<Counts>,
     ties_by_pattern: Vec<i64>,
 }
 
@@ -57,10 +59,10 @@ impl State {
             trackers: (0..censuses.len() - in_views).map(tracker).collect(),
             views: kernels.views.iter().map(viewed).collect(),
             ties_by_pattern: vec![0; kernels.patterns.count()],
-            tally: Tally {
-                dyadic: vec![0.0; kernels.dyadic.width + 1],
-                censuses: censuses.iter().map(|c| vec![c.when_empty(nodes, directed)]).collect(),
-            },
+            dyadic: vec![0.0; kernels.dyadic.width + 1],
+            censuses: (censuses.iter())
+                .map(|census| Counts::at_level_zero(census.when_empty(nodes, directed)))
+                .collect(),
         };
         let mut probe = Probe::new(kernels.sides());
         for (index, view) in kernels.views.iter().enumerate() {
@@ -79,13 +81,13 @@ impl State {
     }
 
     pub fn tally(&self, kernels: &Kernels) -> Tally {
-        let mut tally = self.tally.clone();
+        let mut tally = Tally { dyadic: self.dyadic.clone(), censuses: self.censuses() };
         kernels.patterns.add_to(&mut tally.dyadic, &self.ties_by_pattern);
         tally
     }
 
-    pub fn censuses(&self) -> &[Vec<f64>] {
-        &self.tally.censuses
+    pub fn censuses(&self) -> Vec<Vec<f64>> {
+        self.censuses.iter().map(Counts::by_level).collect()
     }
 
     /// The censuses with centres that an altogether new tie affects, with their places and graphs.
@@ -158,14 +160,14 @@ impl State {
                 self.toggle_in_view(index, view, probe);
             }
         }
-        let sign = 1.0 - 2.0 * probe.present() as f64;
-        self.ties_by_pattern[kernels.patterns.of(probe.pair)] += 1 - 2 * probe.present() as i64;
+        let sign = 1 - 2 * probe.present() as i64;
+        self.ties_by_pattern[kernels.patterns.of(probe.pair)] += sign;
         for &place in &kernels.patterns.others {
             kernels.dyadic.kernels[place].emit(probe.pair, |entry| {
-                self.tally.dyadic[entry.column as usize] += sign * entry.value;
+                self.dyadic[entry.column as usize] += sign as f64 * entry.value;
             });
         }
-        for (tracker, counts) in self.trackers.iter_mut().zip(&mut self.tally.censuses) {
+        for (tracker, counts) in self.trackers.iter_mut().zip(&mut self.censuses) {
             tracker.toggle(&self.graph, probe, &mut Counted { counts, sign });
         }
         match probe.tie {
@@ -185,67 +187,13 @@ impl State {
     fn toggle_in_view(&mut self, index: usize, view: &View, probe: &mut Probe) {
         let probe = probe.in_view(index, &self.views);
         let Viewed { graph, trackers, .. } = &mut self.views[index];
-        let sign = 1.0 - 2.0 * probe.present() as f64;
+        let sign = 1 - 2 * probe.present() as i64;
         for (&place, tracker) in view.censuses.iter().zip(trackers) {
-            tracker.toggle(
-                graph,
-                probe,
-                &mut Counted { counts: &mut self.tally.censuses[place], sign },
-            );
+            tracker.toggle(graph, probe, &mut Counted { counts: &mut self.censuses[place], sign });
         }
         match probe.tie {
             Some(tie) => graph.remove(tie),
             None => graph.insert(probe.pair),
         }
     }
-}
-
-struct Weighed<'a> {
-    weights: &'a [f64],
-    sum: f64,
-}
-
-impl Sink for Weighed<'_> {
-    #[inline(always)]
-    fn add(&mut self, level: usize, count: f64) {
-        self.sum += self.weights[level] * count;
-    }
-
-    #[inline(always)]
-    fn shift(&mut self, from: usize, to: usize, count: f64) {
-        self.sum += (self.weights[to] - self.weights[from]) * count;
-    }
-
-    #[inline(always)]
-    fn apart(&mut self, report: impl FnOnce(&mut Self)) {
-        let mut copy = Self { weights: self.weights, sum: 0.0 };
-        report(&mut copy);
-        self.sum += copy.sum;
-    }
-}
-
-struct Counted<'a> {
-    counts: &'a mut Vec<f64>,
-    sign: f64,
-}
-
-impl Sink for Counted<'_> {
-    #[inline(always)]
-    fn add(&mut self, level: usize, count: f64) {
-        if level >= self.counts.len() {
-            extend_to(self.counts, level);
-        }
-        self.counts[level] += self.sign * count;
-    }
-
-    #[inline(always)]
-    fn shift(&mut self, from: usize, to: usize, count: f64) {
-        self.add(from, -count);
-        self.add(to, count);
-    }
-}
-
-#[cold]
-fn extend_to(counts: &mut Vec<f64>, level: usize) {
-    counts.resize(level + 1, 0.0);
 }

@@ -30,7 +30,7 @@ def relative_loglik(block: Model, coef: Floats, runner: Runner) -> float:
     net = block.net
     terms = [term for term, place in block.placed() if not block.dependent[place].any()]
     pairs = np.argwhere(~np.eye(net.n, dtype=bool) if net.directed else ~np.tri(net.n, dtype=bool))
-    pairs = pairs[~block.space.frozen(pairs)]
+    pairs = pairs[~block.space.frozen(pairs.astype(np.uint32))]
     if not terms or not len(pairs):
         return 0.0
     own = coef[~block.dependent]
