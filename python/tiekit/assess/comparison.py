@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tiekit import checks
+from tiekit.arguments import screened
 from tiekit.arrays import Floats
 from tiekit.assess import plots
 from tiekit.assess.features import Feature, on_same_levels
@@ -119,6 +120,7 @@ def _joined(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(parts.values(), ignore_index=True).set_axis(index)
 
 
+@screened
 class Comparison(Report):
     """A row for each statistic and level: observed; the simulated mean, sd and envelope (lower,
     upper); and a two-sided Monte Carlo p_value.

@@ -109,6 +109,9 @@ def table(
     """
     named, level = by_name(fits, names), checked_level(level)
     digits = checks.whole("digits", digits, 0, 15)
+    if not isinstance(labels, Mapping | pd.Series | None):
+        raise TypeError(f"labels must be a dict from terms to names, not {type(labels).__name__}.")
+    labels = {} if labels is None else dict(labels.items())
     footer = _about(named, criteria)
     if checks.choice("show", show, ("coefficients", "effects")) == "coefficients":
         estimates = {name: _coefficients(fit, level) for name, fit in named.items()}
@@ -125,10 +128,10 @@ def table(
         effects = {name: fit.effects(kind, level=level, **running) for name, fit in named.items()}
         estimates = {name: _tested(e.estimates(), no_effect) for name, e in effects.items()}
         scale = next(iter(effects.values())).scale
-        notes = [f"{scale}.", *_estimands(list(effects.values()), labels or {})]
+        notes = [f"{scale}.", *_estimands(list(effects.values()), labels)]
         baselines = (f"{100 * e['baseline'].max():.3g}" if len(e) else "" for e in effects.values())
         footer.insert(0, ["Baseline density (%)", *baselines])
-    estimates = _relabelled(estimates, labels or {})
+    estimates = _relabelled(estimates, labels)
     key = (
         f"{100 * level:g}% intervals in brackets."
         if intervals

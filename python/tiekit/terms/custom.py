@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from tiekit.arguments import screened
 from tiekit.arrays import Floats, Ints
 from tiekit.checks import choice
 from tiekit.data import Network
@@ -24,6 +25,7 @@ MOST_LISTED_NODES = 20_000  # when the function must be worked out for every dya
 _DYADS_AT_ONCE = 1_000_000
 
 
+@screened
 def degree_term(name: str, function: Callable[[Floats], Any], side: Side = "total") -> Formula:
     """The sum over nodes of `function(degree)`, where `side` is "total", "in" or "out".
 
@@ -40,6 +42,7 @@ def degree_term(name: str, function: Callable[[Floats], Any], side: Side = "tota
     return _term(name, function, columns)
 
 
+@screened
 def partner_term(
     name: str,
     function: Callable[[Floats], Any],
@@ -59,6 +62,7 @@ def partner_term(
     return _term(name, function, columns)
 
 
+@screened
 def dyad_term(
     name: str, function: Callable[[Any, Any], Any], attr: Attribute | None = None
 ) -> Formula:
