@@ -55,6 +55,7 @@ class Search:
         memory: The latest autocorrelation time, in sweeps.
         distance: How far the mean at `safe` lay from the data, in standard deviations.
         radius: The longest step to take, likewise.
+        score: The likelihood's slope at `safe`, once a sample has been taken there.
         effort: The effective draws that the next sample starts with.
     """
 
@@ -71,6 +72,7 @@ class Search:
         self.runner, self.evidence = runner, Evidence(unit[problem.free])
         self._seeds = (child_seed(seed, number) for number in count())
         self.memory, self.distance, self.radius, self.effort = 8.0, np.inf, 1.5, 0.0
+        self.score: Floats | None = None
         self._salvage, self._hasty_moves = Salvage(), 0
 
     def run(self, expected_ties: float) -> Estimate:
@@ -113,6 +115,8 @@ class Search:
             if self.runner.work > budget:
                 self.evidence.note(pool)
                 raise self.evidence.failure(self.problem, f"after {self.runner.work:,} proposals")
+            if self._has_lost_ground(pool):
+                raise _Overshot
             slowest = pool.effective.min()
             factor = wanted / slowest
             if factor <= 1 or self._is_plainly_off(pool):
@@ -168,12 +172,24 @@ class Search:
                 raise uninformed(self.problem, lengths, pool.trace())
         return float(factor)
 
+    def _has_lost_ground(self, pool: Pool) -> bool:
+        """Whether in every chain the likelihood falls along the last step, and more steeply than
+        it rose at its start. Such a sample is in another regime, and no guide to the estimate."""
+        problem, free = self.problem, self.problem.free
+        step = (problem.coef[free] - self.safe[free]) * ~problem.decays[free]
+        if self.score is None:
+            rise = np.abs(step * pool.trace().targets) @ problem.dependent[free]
+        else:
+            rise = max(step @ self.score, 0)
+        falls = pool.deviations[:, pool.length // 2 :] @ step
+        return bool((falls.mean(axis=1) > rise + 2 * falls.std(axis=1) + 2).all())
+
     def _retreat(self, escape: str | None) -> None:
         free = self.problem.free
         self._salvage.forget()
         escapes = self.evidence.note_escape(self.problem, escape) if escape else 0
         # Until some sample has behaved, the safe coefficients are the far ones without dependence.
-        share = 0.5 if np.isfinite(self.distance) else 0.015 * 2**escapes
+        share = 0.5 if np.isfinite(self.distance) else 0.015 * 2**escapes if escape else 0.15
         self._move((1 - share) * self.problem.coef[free] + share * self.safe[free], self.effort)
         self.radius /= 1.5
 
@@ -184,6 +200,7 @@ class Search:
         excess = shares.max() / (_MARGIN * self.precision) ** 2 - 1
         return max(
             1 + excess * opinion.weight / own_weight,
+            1.5 * (opinion.weight / own_weight - 1),  # the information is from this pool alone
             np.clip(0.15 / self.precision**2, 12, 200) / pool.effective.min(),
             (4 if pool.parts.is_large else 12) * len(shares) / np.median(pool.effective),
         )
@@ -228,7 +245,7 @@ class Search:
         distance = float(np.sqrt(score @ inverse(here.variance[np.ix_(linear, linear)]) @ score))
         if distance > max(2 * self.distance, 4):
             raise _Overshot
-        self.safe, self.distance = problem.coef, distance
+        self.safe, self.distance, self.score = problem.coef, distance, here.score
         tilt, ending, step = reweighting.maximise(here, self.unit)
         if problem.has_missing:
             is_level, draws = _is_level(pool, here), np.median(pool.effective)
