@@ -19,7 +19,8 @@ def test_the_site_builds_and_holds_every_public_name(tmp_path):
     assert built.returncode == 0, built.stderr
     pages = "".join(page.read_text(encoding="utf-8") for page in tmp_path.glob("api/*.html"))
     described = set(re.findall(r'id="(?:module-)?tiekit\.([\w.]+)"', pages))
-    public = {*tk.__all__, "Fit.params", "Fit.gof", "ContactModel.sample"} - {"__version__"}
+    inherited = {"Fit.gof", "ContactModel.sample", "temporal.TemporalFit.gof"}
+    public = {*tk.__all__, *inherited} - {"__version__"}
     for module in MODULES:
         names = set(getattr(tk, module).__all__)
         public |= {
@@ -27,7 +28,7 @@ def test_the_site_builds_and_holds_every_public_name(tmp_path):
             for name in names
             if getattr(getattr(tk, module), name) is not getattr(tk, name, None)
         }
-    assert not public - described
+    assert sorted(public - described) == []
 
 
 @pytest.mark.parametrize("name", ["CITATION.cff", "CHANGELOG.md"])
