@@ -6,7 +6,7 @@ resumes a run. Two copies of the command share out the cases between them.
 Set ERGMX_PYTHON to a Python with ergmx, igraph and pandas, and RSCRIPT to an Rscript with ergm,
 tergm, ergm.count and jsonlite. A peer that is absent is left out, and so is a case whose data are
 not in ../shared. A peer is stopped at 2.5 times its target (falling to 1.2 times where that passes
-30 s), but not before --patience seconds of CPU.
+30 s), but not before --patience seconds of CPU, nor ergmx with a log-likelihood before 120 s.
 """
 
 import argparse

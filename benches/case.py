@@ -30,7 +30,7 @@ class Case:
 
     `timing` is one of:
     - "call": the task, once the program and the input are loaded
-    - "spaced": the same, with each peer's draws one of its own autocorrelation times apart
+    - "spaced": the same, with each peer's draws spaced by its own autocorrelation time
     - "effective": the time to an effective draw of the slowest statistic
     - "worst part": the task times its parts, and the lowest ratio counts
     - "process": from launch to exit; tiekit's arguments are `job["command"]`

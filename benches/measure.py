@@ -5,7 +5,7 @@ import math
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
@@ -23,6 +23,9 @@ THRICE_UNDER = 2.5  # tiekit runs at least three times if a run takes less
 EFFECTIVE_SECONDS = 2.5  # a shorter chain measures set-up, and hides autocorrelation
 PILOT_DRAWS = 1200
 CHAIN_SECONDS = 60
+LIKELIHOOD_SECONDS = 120  # ergmx gets at least this long, since only a finished run has an error
+# Autocorrelation times between a peer's draws, to make them as independent as tiekit's.
+SPACING = {"simulate": 2.5, "null_test": 2.5, "gof": 1}
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class Side:
             self.runs.append(run)
         elif timing == "spaced" and self.target is not None:
             interval, run = self.thin()
-            self.job["interval"] = int(interval * run["lag"])
+            self.job["interval"] = int(interval * run["lag"] * SPACING[self.job["task"]])
 
     def wants_more(self) -> bool:
         if not self.runs:
@@ -121,6 +124,17 @@ class Side:
         return {"runs": self.runs, "gigabytes": self.peak / 1e9, "failure": self.failure}
 
 
+def at_its_error(ours: Side, peer: Side) -> dict[str, Any] | None:
+    """tiekit's runs with the log-likelihood as accurate as the peer says that its own is."""
+    errors = [run["llf_mcse"] for run in peer.runs if (run.get("llf_mcse") or 0) > 0]
+    if not errors:
+        return None
+    error = median(errors)
+    with closing(Side(ours.command, ours.job | {"llf_mcse": error}, ours.folder)) as again:
+        again.take_turn("call", LIKELIHOOD_SECONDS, 0)
+    return again.record() | {"error": error}
+
+
 def rivals(case: Case, settings: Settings) -> list[Rival]:
     return [rival for rival in case.rivals if rival.program in settings.programs]
 
@@ -151,11 +165,16 @@ def measure(case: Case, settings: Settings) -> dict[str, Any]:
             if ours.failure:
                 break
             seconds = median(run["cpu"] for run in ours.runs)
-            for side in others.values():
+            for name, side in others.items():
                 if "coef" in ours.runs[0]:  # a peer checks the model that tiekit fitted
                     side.job["coef"] = ours.runs[0]["coef"]
                 must_finish = "parts" in ours.runs[0] or side.command == command
                 limit = math.inf if must_finish else settings.limit(seconds, side.target)
+                if job.get("loglik") and name == "ergmx":
+                    limit = max(limit, LIKELIHOOD_SECONDS)
                 side.take_turn(case.timing, limit, turn)
+        matched = {name: at_its_error(ours, side) for name, side in others.items()}
     records = {name: side.record() for name, side in sides.items()}
+    for name, record in matched.items():
+        records[name]["matched"] = record
     return {"sides": records, "input": kind, "truth": truth, "took": time.perf_counter() - began}

@@ -60,7 +60,13 @@ def against(case: Case, rival: Rival, result: dict[str, Any], clock: str) -> str
     if ratio < target <= float(shown.replace(",", "")):  # rounding would hide the miss
         shown = f"{ratio:.4g}"
     text = f"{rival.name} {'more than ' if is_stopped else ''}{shown}x{note}"
-    return marked(text + (f" ({target:.3g}x)" if target != 1 else ""), ratio < target)
+    text = marked(text + (f" ({target:.3g}x)" if target != 1 else ""), ratio < target)
+    if (matched := side.get("matched")) and matched["runs"]:
+        ratio = theirs.sum() / costs(matched, clock).sum()
+        bound = "less than " if matched["runs"][-1].get("stopped") else ""
+        equal = f"{bound}{figure(ratio)}x at its error of {figure(matched['error'])}"
+        text += f", {marked(equal, ratio < target)}"
+    return text
 
 
 def described(case: Case, result: dict[str, Any]) -> str:

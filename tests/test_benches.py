@@ -39,20 +39,25 @@ def test_a_case_runs_once_and_is_rendered_between_the_markers(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("run", "target", "shown"),
+    ("side", "target", "shown"),
     [
-        ({"wall": 12.0}, 10, "ergmx 12x (10x)"),
-        ({"wall": 8.0}, 10, "**ergmx 8.0x (10x)**"),
-        ({"wall": 9.99}, 10, "**ergmx 9.99x (10x)**"),
-        ({"wall": 0.5}, 1, "**ergmx 0.50x**"),
-        ({"wall": 25.9, "stopped": True}, 10, "ergmx more than 25x (10x)"),
+        ({"runs": [{"wall": 12.0}]}, 10, "ergmx 12x (10x)"),
+        ({"runs": [{"wall": 8.0}]}, 10, "**ergmx 8.0x (10x)**"),
+        ({"runs": [{"wall": 9.99}]}, 10, "**ergmx 9.99x (10x)**"),
+        ({"runs": [{"wall": 0.5}]}, 1, "**ergmx 0.50x**"),
+        ({"runs": [{"wall": 25.9, "stopped": True}]}, 10, "ergmx more than 25x (10x)"),
+        (
+            {"runs": [{"wall": 6.0}], "matched": {"runs": [{"wall": 0.25}], "error": 1.1}},
+            10,
+            "**ergmx 6.0x (10x)**, 24x at its error of 1.1",
+        ),
     ],
 )
-def test_losses_and_missed_targets_are_bold(run, target, shown, monkeypatch):
+def test_losses_and_missed_targets_are_bold(side, target, shown, monkeypatch):
     monkeypatch.syspath_prepend(ROOT)
     from benches.case import Case, Rival
     from benches.table import against
 
-    result = {"sides": {"tiekit": {"runs": [{"wall": 1.0}]}, "ergmx": {"runs": [run]}}}
+    result = {"sides": {"tiekit": {"runs": [{"wall": 1.0}]}, "ergmx": side}}
     case = Case("fitting", "a fit", "small", None, {})
     assert against(case, Rival("ergmx", target), result, "wall") == shown

@@ -49,7 +49,7 @@ def fit(job: Job) -> Steps:
             data, job["formula"], estimate=method, eval_loglik=loglik, **options(job)
         )
     yield {"estimate": list(dict(result.coef).values())} | (
-        {"llf": result.loglik} if loglik else {}
+        {"llf": result.loglik, "llf_mcse": result.loglik_se} if loglik else {}
     )
 
 

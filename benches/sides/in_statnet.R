@@ -71,7 +71,9 @@ tasks <- list(
     arguments <- c(list(model(job), estimate = method, eval.loglik = isTRUE(job$loglik)), space(job))
     function() {
       fit <- do.call(if (is_panel) "tergm" else "ergm", arguments)
-      llf <- if (isTRUE(job$loglik)) list(llf = jsonlite::unbox(as.numeric(logLik(fit))))
+      llf <- if (isTRUE(job$loglik)) lapply(jsonlite::unbox, X = list(
+        llf = as.numeric(logLik(fit)), llf_mcse = sqrt(sum(attr(logLik(fit), "vcov")))
+      ))
       c(list(estimate = coef(fit)), llf)
     }
   },

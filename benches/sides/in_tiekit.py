@@ -106,6 +106,8 @@ def fit(job: Job) -> Steps:
     result = fitted(job, data)
     if "bootstrap" in job:
         result.conf_int()
+    if "llf_mcse" in job:
+        result.compute_llf(mcse=job["llf_mcse"])
     likelihood = {"llf": result.llf, "llf_mcse": result.llf_mcse} if job.get("loglik") else {}
 
     def accuracy() -> dict[str, Any]:
