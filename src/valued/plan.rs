@@ -2,7 +2,7 @@
 
 use super::envelope::{Envelope, Fineness};
 use super::state::State;
-use super::{Base, Coupling, Model};
+use super::{Base, Coupling, Model, SUM};
 use crate::dyads::ceiling::Ceiling;
 use crate::graph::Pair;
 use crate::mcmc::guide::Guide;
@@ -53,13 +53,19 @@ fn guide(model: &Model, weights: &[f64], state: &State, ties: usize) -> (Guide, 
     let (shapes, kernels) = (&model.shapes, &model.pattern.kernels);
     let (mut slopes, mut envelope, mut highest) = (Vec::new(), Envelope::default(), 0);
     let (mut last, mut last_chance) = (Vec::new(), 0.0);
-    let reach = if shapes.count() > 2 { shapes.reference.most } else { 0 };
+    let mut steepest = f64::NEG_INFINITY;
     let mut log_chance = |pair: Pair| {
         model.slopes(pair, weights, &mut slopes);
         if slopes != last {
             last.clone_from(&slopes);
             let weigh = |count| shapes.weigh(&slopes, count);
-            let depth = if reach > 0 { PEAK_DEPTH } else { ROUGH.depth };
+            // Peaks move out as this slope rises, so only a new record calls for a search.
+            let (reach, depth) = match shapes.count() {
+                2 => (0, ROUGH.depth),
+                _ if slopes[SUM] > steepest => (shapes.reference.most, PEAK_DEPTH),
+                _ => (highest, ROUGH.depth),
+            };
+            steepest = steepest.max(slopes[SUM]);
             envelope.outline(&shapes.knots, Fineness { reach, depth, tolerance: 2.0 }, &weigh);
             envelope.normalise(shapes.reference.most);
             highest = highest.max(envelope.range(depth)[1]);
