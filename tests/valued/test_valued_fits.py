@@ -119,6 +119,20 @@ def test_values_of_ergm_count(shared):
         assert (abs(found - case["values"]) <= tolerance).all(), case["id"]
 
 
+def test_hubs_in_the_karate_club_are_not_degenerate(shared):
+    """ergm.count's draws at these coefficients have the data's mean statistics."""
+    formula = "sum + nonzero + nodefactor('role', levels=-2) + absdiff('faction.id')"
+    formula += " + nodecovar(TRUE, 'sqrt')"
+    fit = tk.ergm(load(shared, "zach"), formula, reference="Poisson", seed=3)
+    assert (abs(fit.params - [1.047, -3.889, 0.207, 0.143, -0.275, 1.83]) < 0.2 * fit.bse).all()
+
+
+@pytest.mark.parametrize("term", ["nodecovar", "nodecovar(FALSE, 'sqrt')"])
+def test_hubs_that_run_away_are_degenerate(shared, term):
+    with pytest.raises(tk.DegeneracyError, match="nodecovar"):
+        tk.ergm(load(shared, "zach"), f"sum + nonzero + {term}", reference="Poisson", seed=1)
+
+
 def test_blocks_and_modes_leave_fewer_dyads():
     ties = pd.DataFrame(
         {"source": list("aabcege"), "target": list("bcddfhh"), "w": [3, 1, 2, 4, 2, 5, 1]}
