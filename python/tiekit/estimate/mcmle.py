@@ -124,7 +124,10 @@ class Search:
                 if factor <= 1 and burn_in < 0.5 * pool.memory:
                     pool.drop_start(pool.memory - burn_in)
                     burn_in = np.inf
+                trusted = self.safe, self.distance, self.score
                 outcome = self._judge(pool)
+                if factor > 1:  # so short a sample cannot show that the model behaves here
+                    self.safe, self.distance, self.score = trusted
                 if not isinstance(outcome, float):
                     self._hasty_moves += factor > 1
                     return outcome
@@ -134,6 +137,8 @@ class Search:
     def _is_plainly_off(self, pool: Pool) -> bool:
         """Whether a sample too short to trust already shows that it lies far from the data."""
         if self._hasty_moves >= _MOST_HASTY_MOVES or self.effort >= _THOROUGH or pool.length < 100:
+            return False
+        if self.problem.decays[self.problem.free].any():
             return False
         means, variances = pool.deviations.mean(axis=(0, 1)), pool.deviations.var(axis=(0, 1))
         is_off = means**2 > variances * np.maximum(0.3, 4 / pool.effective)
@@ -187,6 +192,7 @@ class Search:
     def _retreat(self, escape: str | None) -> None:
         free = self.problem.free
         self._salvage.forget()
+        self._hasty_moves = _MOST_HASTY_MOVES
         escapes = self.evidence.note_escape(self.problem, escape) if escape else 0
         # Until some sample has behaved, the safe coefficients are the far ones without dependence.
         share = 0.5 if np.isfinite(self.distance) else 0.015 * 2**escapes if escape else 0.15
@@ -201,7 +207,7 @@ class Search:
         return max(
             1 + excess * opinion.weight / own_weight,
             1.5 * (opinion.weight / own_weight - 1),  # the information is from this pool alone
-            np.clip(0.15 / self.precision**2, 12, 200) / pool.effective.min(),
+            np.clip(0.2 / self.precision**2, 12, 200) / pool.effective.min(),
             (4 if pool.parts.is_large else 12) * len(shares) / np.median(pool.effective),
         )
 
