@@ -157,8 +157,10 @@ class Search:
         factor = self._shortfall(pool, tilt, opinion, own.weight)
         if factor <= 1:
             factor = self._shortfall_if_unobserved(pool, tilt, reweighting)
+            if factor <= 1 and self.problem.has_missing:
+                return tilt, opinion  # what was just checked is this pool's own information
             if factor <= 1:
-                return tilt, opinion
+                return replace(tilt, information=opinion.information), opinion
         # Go on at the estimate if uneven weights would waste more than a new start costs.
         elif factor * (1 - tilt.share**2) > 1 and not self._is_noise(pool, tilt, reweighting):
             self.evidence.note(pool)
@@ -185,7 +187,7 @@ class Search:
         if self.score is None:
             rise = np.abs(step * pool.trace().targets) @ problem.dependent[free]
         else:
-            rise = max(step @ self.score, 0)
+            rise = np.maximum(step @ self.score, 0)
         falls = pool.deviations[:, pool.length // 2 :] @ step
         return bool((falls.mean(axis=1) > rise + 2 * falls.std(axis=1) + 2).all())
 
@@ -206,7 +208,7 @@ class Search:
         excess = shares.max() / (_MARGIN * self.precision) ** 2 - 1
         return max(
             1 + excess * opinion.weight / own_weight,
-            1.5 * (opinion.weight / own_weight - 1),  # the information is from this pool alone
+            1.5 * (opinion.weight / own_weight - 1),  # the checks look at this pool alone
             np.clip(0.2 / self.precision**2, 12, 200) / pool.effective.min(),
             (4 if pool.parts.is_large else 12) * len(shares) / np.median(pool.effective),
         )

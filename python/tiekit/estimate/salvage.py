@@ -14,26 +14,29 @@ _LEAST_EFFECTIVE, _LEAST_SHARE = 20, 0.45
 
 @dataclass(frozen=True, eq=False)
 class Opinion:
-    """An estimate of the free coefficients, its Monte Carlo errors, and the weight it deserves.
+    """An estimate of the free coefficients, its Monte Carlo errors, the information, and a weight.
 
     Weights follow the work done and not the errors measured, which would favour lucky samples.
     """
 
     values: Floats
     errors: Floats
+    information: Floats
     weight: float
 
     @classmethod
     def of(cls, pool: Pool, tilt: Tilt, covariance: Floats) -> "Opinion":
         values = tilt.problem.coef[tilt.problem.free] + covariance @ tilt.score
         sweeps = pool.length * pool.sweeps * pool.parts.count
-        return cls(values, tilt.errors(pool.parts.count, covariance), sweeps * tilt.share**2)
+        errors = tilt.errors(pool.parts.count, covariance)
+        return cls(values, errors, tilt.information, sweeps * tilt.share**2)
 
     def __add__(self, other: "Opinion") -> "Opinion":
         weight = self.weight + other.weight
         own, theirs = self.weight / weight, other.weight / weight
         errors = np.hypot(own * self.errors, theirs * other.errors)
-        return Opinion(own * self.values + theirs * other.values, errors, weight)
+        information = own * self.information + theirs * other.information
+        return Opinion(own * self.values + theirs * other.values, errors, information, weight)
 
 
 class Salvage:
