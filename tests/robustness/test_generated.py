@@ -12,6 +12,7 @@ import pytest
 import tiekit as tk
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tiekit import archive
 from robustness import mutations
 from robustness.surface import CALLS, ODD, attempt, changed, language_calls, parts, world
 from robustness.workflows import attempt_workflow
@@ -69,6 +70,13 @@ def test_any_text_as_a_formula(text):
 @settings(max_examples=60)
 def test_damaged_fits(seed):
     mutations.attempt_to_load(random.Random(seed))
+
+
+def test_a_saved_bootstrap_without_resamples():
+    header, tables = world()["lagged"].stored()
+    archive.write("damaged.tiekit", header, tables | {"replicates": tables["replicates"][:0]})
+    with pytest.raises(tk.InputError, match="no resamples"):
+        tk.load("damaged.tiekit")
 
 
 @given(seeds, st.sampled_from(["ties.csv", "ties.parquet", "ties.xlsx"]))

@@ -83,6 +83,8 @@ class TemporalFit(AssessableInTime):
         fit = cast(TemporalFit, super().restored(specification, header, tables))
         if "replicates" in tables:
             fit._replicates = shaped(tables["replicates"], -1, len(fit.params))
+            if not len(fit._replicates):
+                raise ValueError("its bootstrap has no resamples")
         return fit
 
     def difference(self, other: Fit) -> str | None:
