@@ -12,10 +12,10 @@ import pytest
 import tiekit as tk
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tiekit import archive
 from robustness import mutations
 from robustness.surface import CALLS, ODD, attempt, changed, language_calls, parts, world
 from robustness.workflows import attempt_workflow
+from tiekit import archive
 
 seeds = st.integers(0, 2**32)
 LANGUAGE = list(language_calls())
