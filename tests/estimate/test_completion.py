@@ -73,8 +73,8 @@ def test_a_node_whose_only_ties_are_unobserved(more, options, tmp_path):
     assert all(allowed[SIX.index(g)] for g in tk.load(tmp_path / "fit.tiekit").simulate(20, seed=1))
     law = np.exp(s[agrees] @ fit.params.to_numpy()[:2])
     chances = law @ SIX.a[agrees][:, [0, 2, 4], 5] / law.sum()
-    found = fit.predict("missing", kind="marginal", seed=1)["probability"]
-    assert found.to_numpy() == pytest.approx(chances, abs=0.12)
+    found = fit.predict("missing", draws=2000, seed=1)["probability"]
+    assert found.to_numpy() == pytest.approx(chances, abs=0.04)
     quick = tk.ergm(net, "edges + nodecov('x')" + more, "mple", seed=1, **options)
     assert np.isfinite(quick.params.iloc[:2]).all()
 
