@@ -12,7 +12,7 @@ use crate::dyads::ceiling::Ceiling;
 use crate::error::{Result, require};
 use crate::graph::{Pair, Side};
 use crate::model::{Conserved, Model};
-use crate::random::Rng;
+use crate::random::{Draw, Rng};
 use crate::run::Control;
 use crate::stats::State;
 use crate::stats::dyadic::{Dyadic, DyadicSum, Entry};
@@ -74,11 +74,17 @@ pub(super) fn exp_exceeds(exponent: f64, bound: f64) -> bool {
 }
 
 impl Chain {
-    pub fn new(model: &Model, ties: &[Pair], rng: Rng, control: &Control) -> Result<Self> {
+    pub fn new(model: &Model, ties: &[Pair], mut rng: Rng, control: &Control) -> Result<Self> {
         require(model.kernels.nodes > 0, "a network without nodes cannot be simulated")?;
-        let (mut ordered, free): (Vec<Pair>, Vec<Pair>) =
+        let (mut ordered, mut free): (Vec<Pair>, Vec<Pair>) =
             ties.iter().partition(|&&pair| !model.is_free(pair));
         let frozen_ties = ordered.len();
+        // In any other order, removal in turn would first take a typical graph out of equilibrium.
+        for last in 1..free.len() {
+            control.check()?;
+            free.swap(last, rng.below(last + 1));
+        }
+        let cursor = rng.below(free.len() + 1);
         ordered.extend(free);
         let kernels = &model.kernels;
         let state = State::new(kernels, kernels.nodes, &ordered, control)?;
@@ -91,7 +97,7 @@ impl Chain {
             penalty: 12.0,
             removing: false,
             in_turn: false,
-            cursor: 0,
+            cursor,
             luck: None,
             state,
             bounded: model.bounds.has_least() || model.bounds.has_most(),

@@ -186,3 +186,11 @@ def test_bad_coefficients_are_refused_by_name(formula, coef, message):
 def test_draws_that_cannot_fit_in_memory_are_refused():
     with pytest.raises(tk.InputError, match=r"250,000,\d+,\d+ ties"):
         tk.simulate(tk.Network([], 10**6), "edges", [0])
+
+
+def test_a_chain_that_starts_in_equilibrium_stays_there():
+    """Ties are stored by node, so removing them in that order would strip some nodes bare."""
+    blank, formula, coef = tk.Network([], 400, directed=True), "edges + odegree(0)", [-4, 1e-9]
+    start = tk.simulate(blank, "edges", coef[:1], draws=1, seed=1)[0]
+    draws = tk.simulate(start, formula, coef, 30, burnin=0, interval=100, chains=1, seed=1)
+    assert draws.statistics["odegree0"].max() <= 4  # the mean is 0.3
