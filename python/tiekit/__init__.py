@@ -22,19 +22,19 @@ from tiekit.temporal import simulate_dynamic, tergm, transition_statistics
 
 if TYPE_CHECKING:
     from tiekit.assess.nulls import null_test
+    from tiekit.comparing.compare import compare
+    from tiekit.comparing.table import table
     from tiekit.fit import Fit
     from tiekit.fitting import ergm, load
-    from tiekit.report.compare import compare
-    from tiekit.report.table import table
 
 # These load on first use, to keep `import tiekit` quick.
 _LATER = {
     "Fit": "fit",
-    "compare": "report.compare",
+    "compare": "comparing.compare",
     "ergm": "fitting",
     "load": "fitting",
     "null_test": "assess.nulls",
-    "table": "report.table",
+    "table": "comparing.table",
 }
 
 __all__ = [

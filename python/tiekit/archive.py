@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 
 from tiekit._core import __version__
-from tiekit.data.readers.parquet import parquet_table
 from tiekit.errors import InputError
 from tiekit.files import PathLike, as_path, atomic_file
 from tiekit.memory import require_memory
+from tiekit.parquet import parquet_table
 from tiekit.waiting import interruptibly
 
 FORMAT, VERSION = "tiekit fit", 1

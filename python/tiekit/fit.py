@@ -14,7 +14,7 @@ from tiekit import archive, checks
 from tiekit.arrays import Factored, Floats
 from tiekit.assess.methods import Assessable
 from tiekit.data import Network
-from tiekit.errors import EstimationError, InputError, warn
+from tiekit.errors import EstimationError, InputError, silenced, warn
 from tiekit.estimate.result import Estimate
 from tiekit.files import PathLike
 from tiekit.model.constraints import Constraints
@@ -305,10 +305,13 @@ class Fit(Assessable):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Compiled models cannot be pickled, so a fit passes between processes as it is saved."""
-        from tiekit.fitting import restored
-
         header, tables = self.stored()
-        return restored, (json.loads(json.dumps(header)), tables)
+        return _unpickled, (
+            type(self),
+            type(self.specification),
+            json.loads(json.dumps(header)),
+            tables,
+        )
 
     def stored(self) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
         """A header for JSON, and tables by name."""
@@ -348,3 +351,15 @@ class Fit(Assessable):
             fit._likelihood = Likelihood(float(value), float(error), bool(is_relative))
         fit._withheld = str(header["withheld"])
         return fit
+
+
+def restored_specification(
+    kind: type[Specification], header: dict[str, Any], tables: dict[str, pd.DataFrame]
+) -> Specification:
+    data = {name.removeprefix("data/"): t for name, t in tables.items() if name.startswith("data/")}
+    return kind.restored(header["specification"], data)
+
+
+def _unpickled(cls: type[Fit], kind: type[Specification], *stored: Any) -> Fit:
+    with silenced():  # given when fitted
+        return cls.restored(restored_specification(kind, *stored), *stored)

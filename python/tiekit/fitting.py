@@ -11,7 +11,7 @@ from tiekit.assess.diagnose import diagnosing_failure
 from tiekit.data import Network
 from tiekit.errors import silenced
 from tiekit.files import PathLike
-from tiekit.fit import Fit
+from tiekit.fit import Fit, restored_specification
 from tiekit.model.coefficients import Values, aligned
 from tiekit.model.constraints import Constraints, as_constraints
 from tiekit.model.model import Model
@@ -120,8 +120,7 @@ def load(path: PathLike) -> Fit:
 
 
 def restored(header: dict[str, Any], tables: dict[str, Any]) -> Fit:
-    data = {name.removeprefix("data/"): t for name, t in tables.items() if name.startswith("data/")}
     with silenced():  # given when fitted
         kind, usual = _KINDS[header["kind"]]
-        specification = kind.restored(header["specification"], data)
+        specification = restored_specification(kind, header, tables)
         return _fit_class(specification, usual).restored(specification, header, tables)

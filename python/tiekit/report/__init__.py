@@ -1,1 +1,1 @@
-"""Presenting fits: summaries, tables and comparisons."""
+"""Presenting results: the summary of a fit, and grids of text in several formats."""

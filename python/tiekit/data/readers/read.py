@@ -17,12 +17,12 @@ from tiekit.data.network import Network
 from tiekit.data.nodes import split_nodes
 from tiekit.data.readers.graphml import read_graphml
 from tiekit.data.readers.grid import Grid, sheet_grids, text_grid
-from tiekit.data.readers.parquet import parquet_table
 from tiekit.data.readers.rfiles import read_r
 from tiekit.data.readers.tables import Options, dyad_table, named_row, node_table
 from tiekit.data.sources import Source
 from tiekit.errors import InputError
 from tiekit.files import as_path
+from tiekit.parquet import parquet_table
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _OTHER_FORMATS = (".gml", ".net", ".paj", ".gexf", ".dl", ".json", ".dta", ".sav", ".pkl", ".zip")

@@ -1,16 +1,13 @@
 """Several fits as users pass them: one after another, in a list, or in a dict by name."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tiekit.errors import InputError
-from tiekit.estimate.result import Estimate
-
-if TYPE_CHECKING:
-    from tiekit.fit import Fit
+from tiekit.fit import Fit
 
 
-def by_name(given: Sequence[Any], names: Sequence[str] | None) -> "dict[str, Fit]":
+def by_name(given: Sequence[Any], names: Sequence[str] | None) -> dict[str, Fit]:
     if len(given) == 1 and isinstance(given[0], Mapping):
         given, names = list(given[0].values()), list(given[0]) if names is None else names
     elif len(given) == 1 and isinstance(given[0], list | tuple):
@@ -18,7 +15,7 @@ def by_name(given: Sequence[Any], names: Sequence[str] | None) -> "dict[str, Fit
     if not given:
         raise InputError("Give at least one fit.")
     for fit in given:
-        if not isinstance(getattr(fit, "estimate", None), Estimate):
+        if not isinstance(fit, Fit):
             raise InputError(f"Expected a fit, not a {type(fit).__name__}. Make one with tk.ergm.")
     if names is None:
         names = [f"Model {number + 1}" for number in range(len(given))]

@@ -9,18 +9,17 @@ import pandas as pd
 from tiekit.arguments import screened
 from tiekit.assess import plots
 from tiekit.assess.frames import Report
+from tiekit.comparing.fits import by_name
 from tiekit.data import Network
 from tiekit.errors import InputError, silenced
+from tiekit.fit import Fit
 from tiekit.model.constraints import as_constraints
 from tiekit.model.limits import free_dyads
 from tiekit.model.model import Model
 from tiekit.model.space import Space
-from tiekit.report.fits import by_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from tiekit.fit import Fit
 
 
 class Ranking(Report):
@@ -46,7 +45,7 @@ class Ranking(Report):
 
 @screened
 def compare(
-    *fits: "Fit | Sequence[Fit] | Mapping[str, Fit]",
+    *fits: Fit | Sequence[Fit] | Mapping[str, Fit],
     names: Sequence[str] | None = None,
     nested: bool = False,
 ) -> Ranking:
@@ -87,7 +86,7 @@ def compare(
     return Ranking.of(table.join(tests), "Model comparison", notes)
 
 
-def _test(fit: "Fit", named: "dict[str, Fit]", nested: bool) -> dict[str, Any]:
+def _test(fit: Fit, named: dict[str, Fit], nested: bool) -> dict[str, Any]:
     from scipy.special import chdtrc
 
     inside = {
@@ -102,7 +101,7 @@ def _test(fit: "Fit", named: "dict[str, Fit]", nested: bool) -> dict[str, Any]:
     return {"against": name, "lr": lr, "lr_df": df, "p_value": chdtrc(df, lr)}
 
 
-def _terms(fit: "Fit") -> dict[str, tuple[float, float | None]]:
+def _terms(fit: Fit) -> dict[str, tuple[float, float | None]]:
     """Each statistic's observed value, and its coefficient if that is given."""
     model, coef = fit.estimate.blocks[0], fit.estimate.coef
     observed = sum(block.scores(block.observed)[0] for block in fit.estimate.blocks)
@@ -115,7 +114,7 @@ def _terms(fit: "Fit") -> dict[str, tuple[float, float | None]]:
     }
 
 
-def _is_nested(small: "Fit", large: "Fit") -> bool:
+def _is_nested(small: Fit, large: Fit) -> bool:
     ours, theirs = _terms(small), _terms(large)
     weights = {fit.estimate.blocks[0].tie_weight for fit in (small, large)}
     return (
@@ -127,7 +126,7 @@ def _is_nested(small: "Fit", large: "Fit") -> bool:
     )
 
 
-def _difference(one: "Fit", other: "Fit") -> str | None:
+def _difference(one: Fit, other: Fit) -> str | None:
     for fit, rival in ((one, other), (other, one)):
         if hasattr(fit, "difference"):  # a temporal fit knows its own outcomes
             return fit.difference(rival)
@@ -145,7 +144,7 @@ def _same_data(one: Network, other: Network) -> bool:
     return all(np.array_equal(getattr(one, part), getattr(other, part)) for part in parts)
 
 
-def _same_space(one: "Fit", other: "Fit") -> bool:
+def _same_space(one: Fit, other: Fit) -> bool:
     with silenced():  # the fits have said it already
         ours = as_constraints(one.constraints).space(one.net.binary())
         theirs = as_constraints(other.constraints).space(other.net.binary().subnetwork(one.net.ids))

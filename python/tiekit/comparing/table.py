@@ -14,16 +14,15 @@ from tiekit import checks
 from tiekit.arguments import screened
 from tiekit.assess import plots
 from tiekit.assess.intervals import checked_level
+from tiekit.comparing.fits import by_name
 from tiekit.errors import InputError, suggestion
 from tiekit.files import PathLike, atomic_file
-from tiekit.report.fits import by_name
+from tiekit.fit import Fit
 from tiekit.report.layout import Grid, Row
 from tiekit.running import Seed, root_seed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from tiekit.fit import Fit
 
 _STARS = (0.05, 0.01, 0.001)
 _METHODS = {"exact": "MLE", "mple": "MPLE", "mcmle": "MCMC MLE"}
@@ -83,7 +82,7 @@ class Table:
 
 @screened
 def table(
-    *fits: "Fit | Sequence[Fit] | Mapping[str, Fit]",
+    *fits: Fit | Sequence[Fit] | Mapping[str, Fit],
     names: Sequence[str] | None = None,
     show: str = "coefficients",
     labels: Mapping[str, str] | None = None,
@@ -142,7 +141,7 @@ def table(
     return Table(estimates, Grid(["", *named], [body, footer], [key, *notes]), scale, no_effect)
 
 
-def _coefficients(fit: "Fit", level: float) -> pd.DataFrame:
+def _coefficients(fit: Fit, level: float) -> pd.DataFrame:
     columns = [fit.params, fit.bse, fit.conf_int(1 - level), fit.pvalues]
     rows = pd.concat(columns, axis=1).set_axis(_COLUMNS, axis=1)
     rows.loc[~(rows["se"] > 0), _COLUMNS[1:]] = np.nan  # given, infinite or withheld
@@ -204,7 +203,7 @@ def _cells(row: "pd.Series[float]", digits: int, stars: bool, intervals: bool) -
     return "" if np.isnan(row["estimate"]) else estimate + marks, spread
 
 
-def _about(named: "dict[str, Fit]", criteria: bool | None) -> list[Row]:
+def _about(named: dict[str, Fit], criteria: bool | None) -> list[Row]:
     fits = list(named.values())
     rows = [
         ["Method", *(_METHODS[fit.estimate.method] for fit in fits)],
