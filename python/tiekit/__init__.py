@@ -16,7 +16,7 @@ from tiekit.errors import (
     TiekitWarning,
 )
 from tiekit.model import constraints, references
-from tiekit.model.model import statistics
+from tiekit.model.building import statistics
 from tiekit.sample import Draws, simulate
 from tiekit.temporal import simulate_dynamic, tergm, transition_statistics
 

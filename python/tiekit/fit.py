@@ -17,12 +17,13 @@ from tiekit.data import Network
 from tiekit.errors import EstimationError, InputError, silenced, warn
 from tiekit.estimate.result import Estimate
 from tiekit.files import PathLike
+from tiekit.model.building import build_model
 from tiekit.model.constraints import Constraints
 from tiekit.model.limits import free_dyads
 from tiekit.model.references import Reference
 from tiekit.running import Runner, Seed, child_seed, root_seed
 from tiekit.sample import Draws, resizing
-from tiekit.sample.simulate import build_model, draw, simulate
+from tiekit.sample.simulate import draw, simulate
 from tiekit.specification import Specification
 from tiekit.terms.formula import Formula
 

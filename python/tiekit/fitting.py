@@ -21,6 +21,7 @@ from tiekit.specification import Specification
 from tiekit.temporal.fit import TemporalFit
 from tiekit.temporal.specification import TemporalSpecification
 from tiekit.terms.formula import Formula, as_formula
+from tiekit.valued.fit import ValuedFit
 
 # What a saved fit's "kind" stands for.
 _KINDS: dict[str, Any] = {
@@ -84,8 +85,6 @@ def ergm(
 
 def _fit_class(specification: Specification, usual: type[Fit] = Fit) -> type[Fit]:
     if usual is Fit and specification.reference.counts(specification.net):
-        from tiekit.valued.fit import ValuedFit
-
         return ValuedFit
     return usual
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from tiekit import formula_storage
 from tiekit.data import Network, storage
+from tiekit.model.building import build_model
 from tiekit.model.constraints import Constraints
 from tiekit.model.model import Model
 from tiekit.model.references import Reference, as_reference
-from tiekit.sample.simulate import build_model
 from tiekit.terms.formula import Formula
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from tiekit.estimate.result import Estimate
+from tiekit.model.building import build_model
 from tiekit.model.limits import limited
-from tiekit.sample.simulate import build_model
 
 
 @pytest.fixture(scope="session")

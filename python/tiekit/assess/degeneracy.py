@@ -53,7 +53,7 @@ def require_bounded(blocks: Sequence[Model], coef: Floats, seed: int, runner: Ru
 
 def probe(blocks: Sequence[Model], coef: Floats, seed: int, runner: Runner) -> None:
     """Raise a DegeneracyError with any evidence that takes little work to find."""
-    from tiekit.estimate.stability import outweighing_clique
+    from tiekit.estimate.cliques import outweighing_clique
 
     for block, sample in _explored(blocks, coef, seed, runner):
         if size := outweighing_clique(block, coef, sample.tally, sample.tie_counts.max(), runner):

@@ -14,10 +14,12 @@ from tiekit.arrays import Flags, Floats
 from tiekit.data import Network
 from tiekit.errors import InputError
 from tiekit.memory import require_memory
-from tiekit.model.model import Model, measuring
+from tiekit.model.building import measuring
+from tiekit.model.model import Model
 from tiekit.model.tally import Tally, widened
 from tiekit.running import Runner
 from tiekit.terms import Formula, as_formula, nodemix
+from tiekit.terms.counts import require_values
 
 Statistic: TypeAlias = str | Formula | Callable[[Network], Any]
 Statistics: TypeAlias = Statistic | Sequence[Statistic] | Mapping[str, Statistic]
@@ -27,6 +29,7 @@ Measure: TypeAlias = Callable[[Model, list[Network], Runner], pd.DataFrame]
 _MOST_EXACT_NODES = 5_000
 _SAMPLED_SOURCES = 512
 _MOST_MIXING_LEVELS = 12
+_SINGLE_LEVELS = 24
 _ALIASES = {"espartners": "esp", "dspartners": "dsp", "triads": "triadcensus"}
 _TWO_MODE = ("b1degree", "b2degree", "b1dsp", "b2dsp", "clustering")
 _NAMES = (
@@ -123,9 +126,7 @@ class Catalogue:
             raise InputError(f"{name} needs a two-mode network. Use degree, dsp or transitivity.")
         match name:
             case "values" | "strength":
-                from tiekit.valued.features import count_features
-
-                return count_features(net, name)
+                return _count_features(net, name)
             case "degree" | "dsp" if net.modes is not None:
                 return self._named(f"b1{name}") + self._named(f"b2{name}")
             case "b1degree" | "b2degree":
@@ -339,3 +340,55 @@ def on_same_levels(frames: Iterable[pd.DataFrame]) -> list[pd.DataFrame]:
         levels.sort()
     index = pd.Index(levels, dtype=object, tupleize_cols=False)
     return [frame.reindex(columns=index, fill_value=0.0) for frame in frames]
+
+
+def _by_amount(
+    name: str, axes: tuple[str, str], net: Network, values_of: Callable[[Network], Floats]
+) -> Feature:
+    """A level for each value while they are few; else for ranges, by where each begins."""
+    highest = values_of(net).max(initial=0)
+    edges = np.arange(_SINGLE_LEVELS + 1)
+    if highest > _SINGLE_LEVELS:
+        edges = np.unique(np.linspace(0, highest**0.5, 17) ** 2 // 1).astype(np.int64)
+        edges = np.union1d(edges, [1])
+    edges = np.union1d(edges, edges[-1] * np.array([1.25, 1.5, 2, 4]) // 1).astype(np.int64)
+
+    def measure(block: Model, networks: list[Network], runner: Runner) -> pd.DataFrame:
+        levels = (edges.searchsorted(values_of(network), "right") - 1 for network in networks)
+        table = np.array([np.bincount(level, minlength=len(edges)) for level in levels], float)
+        if name == "values":
+            table[:, 0] = block.net.dyad_count - table.sum(axis=1)
+        return pd.DataFrame(table, columns=edges.tolist())
+
+    note = f"Each level of {name} reaches up to the next." if highest > _SINGLE_LEVELS else None
+    return Feature(name, measure, axes, note=note)
+
+
+def _counts(net: Network) -> Floats:
+    assert net.values is not None
+    return net.values
+
+
+def _count_features(net: Network, name: str) -> list[Feature]:
+    """The dyads by their count ("values"), or the nodes by the sum of theirs ("strength")."""
+    require_values(net, f"The check {name!r}")
+    if name == "values":
+        return [_by_amount(name, ("Count", "Dyads"), net, _counts)]
+
+    def strengths(name: str, label: str, ends: list[int], mode: int | None = None) -> Feature:
+        def of(network: Network) -> Floats:
+            sums = [np.bincount(network.ties[:, end], _counts(network), net.n) for end in ends]
+            return np.sum(sums, axis=0)[slice(None) if mode is None else net.modes == mode]
+
+        return _by_amount(name, (label, "Nodes"), net, of)
+
+    if net.directed:
+        return [
+            strengths("istrength", "In-strength", [1]),
+            strengths("ostrength", "Out-strength", [0]),
+        ]
+    if net.modes is not None:
+        return [
+            strengths(f"b{k + 1}strength", f"Strength in mode {k + 1}", [0, 1], k) for k in (0, 1)
+        ]
+    return [strengths(name, "Strength", [0, 1])]

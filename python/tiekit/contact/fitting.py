@@ -19,7 +19,7 @@ from tiekit.contact.matching import HUGE, TINY, Match, Matcher
 from tiekit.contact.model import ContactModel
 from tiekit.data import Network, Panel
 from tiekit.errors import DataSupportError, InputError, listing, warn
-from tiekit.model.model import statistics
+from tiekit.model.building import statistics
 from tiekit.running import Runner, Seed, child_seed, root_seed
 
 _DRAWS = 4000

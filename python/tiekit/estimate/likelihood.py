@@ -9,13 +9,13 @@ import numpy as np
 
 from tiekit.arrays import Floats
 from tiekit.errors import EstimationError
+from tiekit.estimate.cliques import outweighing_clique
 from tiekit.estimate.fixed_counts import is_countable, relative_loglik
 from tiekit.estimate.logistic import evaluate, survey
 from tiekit.estimate.path import Path
 from tiekit.estimate.problem import Problem
 from tiekit.estimate.pseudo import independence_fit
 from tiekit.estimate.result import Estimate
-from tiekit.estimate.stability import outweighing_clique
 from tiekit.estimate.support import observed_rows
 from tiekit.model.bounds import degree_bounds, has_even_bounds, with_bounds_as_statistic
 from tiekit.model.limits import limited

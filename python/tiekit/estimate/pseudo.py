@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import singledispatch
 
 import numpy as np
 
@@ -12,12 +11,14 @@ from tiekit.estimate.algebra import covariance, inverse
 from tiekit.estimate.decays import decay_range, held_at_least, unidentified
 from tiekit.estimate.logistic import Columns, Point, Source, Unbounded, evaluate, maximise
 from tiekit.estimate.problem import Problem, observed_part
+from tiekit.estimate.regression import count_maximum
 from tiekit.estimate.result import Estimate
 from tiekit.estimate.support import unbounded
 from tiekit.model.completion import unobserved_part
 from tiekit.model.design import Design, Rows, rows_for
 from tiekit.model.model import Model
 from tiekit.model.space import Space
+from tiekit.model.valued import ValuedModel
 from tiekit.running import Runner, child_seed
 from tiekit.sample.simulate import draw
 from tiekit.terms.kernels import NodeValue
@@ -33,10 +34,11 @@ def independence_fit(problem: Problem, sources: list[Source], columns: Columns) 
         raise unbounded(problem.without_dependence(), fault.direction) from None
 
 
-@singledispatch
 def independent_maximum(
     model: Model, problem: Problem, sources: list[Source], columns: Columns
 ) -> Point:
+    if isinstance(model, ValuedModel):
+        return count_maximum(model, problem, sources, columns)
     alone = problem.without_dependence()
     start = model.linear(alone.coef) * ~alone.free
     # Starting at the overall density, or with known offsets undone, saves passes over the rows.

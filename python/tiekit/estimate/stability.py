@@ -1,37 +1,27 @@
 """Checks that a sample near the data is the whole of the model, not a passing state of it."""
 
-from functools import singledispatch
-
 import numpy as np
 
-from tiekit.arrays import Floats, Pairs
+from tiekit.arrays import Floats
 from tiekit.errors import DegeneracyError, listing
 from tiekit.estimate.algebra import covariance, inverse
+from tiekit.estimate.cliques import outweighing_clique
 from tiekit.estimate.pool import Pool
 from tiekit.estimate.problem import Problem
 from tiekit.estimate.result import Trace
-from tiekit.model.limits import free_dyads
+from tiekit.model.growth import count_remedy
 from tiekit.model.model import Model
-from tiekit.model.space import all_pairs
 from tiekit.model.tally import Tally
-from tiekit.running import Runner, child_seed
+from tiekit.model.valued import ValuedModel
+from tiekit.running import child_seed
 from tiekit.sample.chains import Chains, Outgrown
-from tiekit.terms.kernels import (
-    Columns,
-    Cycles,
-    Degrees,
-    Reciprocity,
-    TiePartners,
-    Viewed,
-    units_of,
-)
 
-_LARGEST_CLIQUE = 250
 _SEGMENTS = 60
 
 
-@singledispatch
 def remedy(model: Model, coef: Floats) -> str:
+    if isinstance(model, ValuedModel):
+        return count_remedy(model, coef)
     counts, tamer = "triangle, ttriple, kstar", "gwesp and gwdegree"
     if model.net.modes is not None:
         counts, tamer = "cycle(4), stars", "gwb1dsp, gwb2dsp, gwb1degree and gwb2degree"
@@ -53,52 +43,6 @@ def degenerate(problem: Problem, evidence: str, trace: Trace | None = None) -> D
         names,
         trace,
     )
-
-
-@singledispatch
-def outweighing_clique(block: Model, coef: Floats, near: Tally, ties: float, runner: Runner) -> int:
-    """The size of a clique that outweighs all networks like those in `near`, or else 0.
-
-    Their log total weight is their mean log-weight plus their entropy, and the entropy is at most
-    that of independent dyads at the same density. `ties` is the most that any of them has.
-    """
-    net = block.net
-    if not block.has_free_toggles or block.is_independent(coef):
-        return 0
-    longest = max((c.length for c in block.censuses if isinstance(c, Cycles)), default=3)
-    size = min(net.n, _LARGEST_CLIQUE, int(2e7 ** (1 / longest)))
-    members = np.argsort(-np.bincount(net.ties.ravel(), minlength=net.n), kind="stable")
-    if net.modes is not None:  # the modes take turns, for only ties between them are free
-        modes = net.modes[members]
-        turns = np.where(modes, np.cumsum(modes), np.cumsum(1 - modes))
-        members = members[np.argsort(turns, kind="stable")]
-    pairs = np.sort(members[:size]).astype(np.uint32)[all_pairs(size, net.directed)]
-    clique = np.vstack([pairs[~block.space.frozen(pairs)], net.ties[block.space.frozen(net.ties)]])
-    usual = block.log_weights(near, coef).max()
-    if _most_log_weight(block, coef, clique, runner) <= usual:
-        return 0
-    dyads = max(free_dyads(block), 1)
-    density = min((ties + 1) / dyads, 0.5)
-    entropy = -dyads * (density * np.log(density) + (1 - density) * np.log1p(-density))
-    weight = block.log_weights(block.measure([clique], runner), coef)[0]
-    return size if weight > usual + entropy else 0
-
-
-def _most_log_weight(block: Model, coef: Floats, ties: Pairs, runner: Runner) -> float:
-    """A bound that spares counting a dense network's triangles."""
-    weights, most = block.weights(coef), 0.0
-    for census, levels in zip(block.censuses, weights.censuses, strict=True):
-        units, highest = units_of(census), levels.max(initial=0)
-        if isinstance(units, Degrees):
-            most += highest * block.net.n
-        elif isinstance(units, TiePartners | Reciprocity):
-            earlier = len(census.view.earlier) if isinstance(census, Viewed) else 0
-            most += highest * (len(ties) + earlier)
-        elif highest > 0:
-            return np.inf
-    dyadic = [Columns(block.names[place], term.dyadic) for term, place in block.placed()]
-    alone = Model(block.net, dyadic, block.space, block.tie_weight)
-    return most + float(alone.measure([ties], runner).dyadic[0] @ weights.dyadic)
 
 
 def require_stable(problem: Problem, pool: Pool, seed: int) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import singledispatch
 
 import numpy as np
 
@@ -11,10 +10,12 @@ from tiekit.data.pairs import either, without
 from tiekit.errors import DataSupportError, InputError, listing
 from tiekit.estimate.logistic import Columns, Source, survey
 from tiekit.estimate.problem import Problem, observed_part
+from tiekit.estimate.regression import count_source
 from tiekit.model.completion import open_dyads
 from tiekit.model.design import Design, rows_for
 from tiekit.model.limits import dependent_bounds, limited
 from tiekit.model.model import Model
+from tiekit.model.valued import ValuedModel
 from tiekit.running import Runner
 
 
@@ -24,8 +25,9 @@ def observed_rows(problem: Problem, runner: Runner) -> list[Source]:
     return [source_of(observed_part(block), coef, runner) for block in problem.blocks]
 
 
-@singledispatch
 def source_of(block: Model, coef: Floats, runner: Runner) -> Source:
+    if isinstance(block, ValuedModel):
+        return count_source(block, coef, runner)
     return Source(rows_for(block, np.where(np.isinf(coef), 1.0, coef), runner), block.tie_weight)
 
 

@@ -15,6 +15,7 @@ from tiekit.model.completion import (
     with_ties,
     within_degree_bounds,
 )
+from tiekit.model.design import Design
 from tiekit.model.model import Model
 from tiekit.model.space import Space, dyads_text, listed
 from tiekit.running import Runner
@@ -76,12 +77,6 @@ def at_dependent_bound(model: Model, values: Floats) -> Floats:
 
 
 @singledispatch
-def divergence(model: Model, coef: Floats) -> str:
-    """Why the networks' weights have no finite total, which never happens to binary ones."""
-    return ""
-
-
-@singledispatch
 def limited(model: Model, coef: Floats) -> Model:
     """The model on the networks that its infinite coefficients leave.
 
@@ -140,8 +135,6 @@ def _with_required_ties(model: Model, signs: Floats) -> Model:
     net, unseen = model.net, open_dyads(model)
     if not len(unseen) or not signs.any() or model.space.conserved:
         return model
-    from tiekit.model.design import Design
-
     pull = Design(model, model.starting_decays(), Runner(1)).rows_of(unseen).x * signs
     required = unseen[((pull > 0).sum(axis=1) > 0) & ((pull < 0).sum(axis=1) == 0)]
     ties = either(without(net.ties, unseen), required)
@@ -172,8 +165,6 @@ def _without_cancelled(
 
 
 def _check_dyadic(model: Model, term: Columns, place: slice, signs: Floats, held: Space) -> None:
-    from tiekit.model.design import Design
-
     alone, net = Model(model.net, [term], model.space), model.net
     names = listing(np.array(model.names[place])[signs != 0])
     untouched = 0.0
@@ -202,7 +193,5 @@ def _check_dyadic(model: Model, term: Columns, place: slice, signs: Floats, held
 
 def free_dyads(model: Model) -> float:
     """How many dyads are not frozen."""
-    from tiekit.model.design import Design
-
     bare = Design(Model(model.net.binary(), [], model.space), np.zeros(0), Runner(1))
     return float(sum(rows.untied.sum() + rows.tied.sum() for rows in bare))

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from tiekit import _core
-from tiekit.arguments import screened
 from tiekit.arrays import Flags, Floats, Ints, Pairs
 from tiekit.data import Network, Panel
 from tiekit.errors import InputError
 from tiekit.memory import require_memory
 from tiekit.model.cost import require_affordable
+from tiekit.model.design import Design
 from tiekit.model.space import Space
 from tiekit.model.tally import Tally, Weights, widened
 from tiekit.running import Runner
@@ -228,8 +228,6 @@ class Model:
 
     def change_statistics(self, pairs: Pairs | Ints, coef: Floats | None = None) -> Floats:
         """For each pair of positions, the scores with that tie minus the scores without it."""
-        from tiekit.model.design import Design
-
         return Design(self, self._finite(coef), Runner(1)).rows_of(pairs).x.toarray()
 
 
@@ -254,16 +252,6 @@ def require_binary(net: Network) -> None:
         )
 
 
-def measuring(net: Network, terms: Formula | str | list[Columns]) -> Model:
-    """A model of the network's own kind, binary or valued, for taking statistics."""
-    require_network(net)
-    if net.values is None:
-        return Model(net, terms)
-    from tiekit.valued import ValuedModel
-
-    return ValuedModel(net, terms)
-
-
 def _parts(term: Columns) -> Sequence[tuple[Census, Any]]:
     return term.curve.counts if term.curve else term.tables
 
@@ -272,14 +260,3 @@ def _width(kernel: Dyadic) -> int:
     """How many columns the kernel can name."""
     highest = int(np.max(getattr(kernel, "column", 0), initial=0))
     return 1 + max(highest, kernel.mismatch_column if isinstance(kernel, Match) else 0)
-
-
-@screened
-def statistics(
-    net: Network, formula: Formula | str, *, progress: bool | None = None
-) -> "pd.Series[float]":
-    """The formula's statistics, named as in ergm. Unobserved dyads count as absent ties."""
-    model = measuring(net, as_formula(formula))
-    with Runner(1, progress) as runner:
-        tally = model.measure([model.graph(net)], runner.stage("Counting"))
-    return model.statistics(tally).iloc[0].rename(None)

@@ -6,7 +6,8 @@ import numpy as np
 
 from tiekit.arrays import Floats, Pairs
 from tiekit.errors import EstimationError
-from tiekit.model.model import Model, measuring
+from tiekit.model.building import measuring
+from tiekit.model.model import Model
 from tiekit.model.space import listed
 from tiekit.sample.autocorrelation import autocorrelation_time
 from tiekit.sample.chains import Chains, Sample

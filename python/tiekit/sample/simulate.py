@@ -12,11 +12,13 @@ from tiekit.arrays import Floats, Pairs
 from tiekit.data import Network
 from tiekit.errors import DegeneracyError, InputError
 from tiekit.memory import require_memory
+from tiekit.model.building import build_model, measuring
 from tiekit.model.coefficients import Values, aligned
-from tiekit.model.constraints import Constraints, as_constraints
-from tiekit.model.limits import divergence, limited
-from tiekit.model.model import Model, measuring, require_network
-from tiekit.model.references import Reference, as_reference
+from tiekit.model.constraints import Constraints
+from tiekit.model.growth import divergence
+from tiekit.model.limits import limited
+from tiekit.model.model import Model
+from tiekit.model.references import Reference
 from tiekit.running import Runner, Seed, child_seed, root_seed
 from tiekit.sample.chains import Chains, Outgrown, Sample, draw_independent
 from tiekit.sample.mixing import TIMES_APART, Mixing, excess_time, settle
@@ -60,30 +62,6 @@ class Draws(Sequence[Network]):
     def __repr__(self) -> str:
         spread = self.statistics.agg(["mean", "std"]).T.to_string(max_rows=30)
         return f"{len(self):,} simulated networks of {self._net.n:,} nodes\n{spread}"
-
-
-def build_model(
-    net: Network,
-    formula: Formula | str,
-    constraints: Constraints | str | None,
-    reference: Reference | str | None,
-) -> Model:
-    require_network(net)
-    if counts := as_reference(reference).counts(net):
-        from tiekit.valued import build_valued
-
-        return build_valued(net, as_formula(formula), as_constraints(constraints), counts)
-    if net.values is not None:
-        raise InputError(
-            "This network's ties have values, but the model is binary. To model counts, give a "
-            "reference such as 'Poisson' or 'Binomial(3)'. Or say which values count as a tie: "
-            "net.binary() for any, or net.binary(at_least=2)."
-        )
-    space, tie_weight = (
-        as_constraints(constraints).space(net),
-        as_reference(reference).log_weight(net),
-    )
-    return Model(net, as_formula(formula), space, tie_weight)
 
 
 @screened

@@ -17,9 +17,9 @@ from tiekit.data.pairs import among, keys_of
 from tiekit.errors import InputError
 from tiekit.estimate.problem import observed_part
 from tiekit.model.limits import free_dyads
+from tiekit.model.valued import ValuedModel
 from tiekit.running import Runner, child_seed
 from tiekit.terms.kernels import NodeValue
-from tiekit.valued.model import ValuedModel
 from tiekit.valued.predict import covariates
 
 _MOST_DYADS = 50_000

@@ -11,9 +11,9 @@ from tiekit.assess.intervals import around_probability, standard_errors
 from tiekit.assess.predict import Explanation, chosen_pairs
 from tiekit.data.pairs import among, keys_of
 from tiekit.errors import InputError
+from tiekit.model.valued import ValuedModel
 from tiekit.running import Runner
 from tiekit.terms.counts import LARGEST_COUNT
-from tiekit.valued.model import ValuedModel
 from tiekit.valued.predict import covariates
 
 

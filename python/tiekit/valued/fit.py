@@ -6,10 +6,10 @@ from typing import Any
 from tiekit.assess.effects import Effects
 from tiekit.assess.predict import Explanation, Predictions
 from tiekit.fit import Fit
+from tiekit.model.valued import ValuedModel
 from tiekit.running import Runner, Seed, root_seed
 from tiekit.valued.effects import contrast, effects
 from tiekit.valued.explain import explain
-from tiekit.valued.model import ValuedModel
 from tiekit.valued.predict import predict
 
 

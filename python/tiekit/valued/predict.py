@@ -13,8 +13,8 @@ from tiekit.assess.predict import Predictions, chosen_pairs
 from tiekit.data import Covariate, Network
 from tiekit.data.pairs import among, keys_of
 from tiekit.model.design import Design
+from tiekit.model.valued import ValuedModel
 from tiekit.running import Runner
-from tiekit.valued.model import ValuedModel
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from tiekit.data import Network
 from tiekit.data.pairs import among, keys_of
 from tiekit.errors import InputError
 from tiekit.memory import require_memory
-from tiekit.model.constraints import Constraints
+from tiekit.model.design import Design
 from tiekit.model.limits import dependent_bounds, limited
 from tiekit.model.model import Model
 from tiekit.model.references import Counts
@@ -23,9 +23,6 @@ from tiekit.running import Runner
 from tiekit.terms.counts import LARGEST_COUNT, NONZERO, SUM, Covariance, Form, Mutuality, Within
 from tiekit.terms.formula import Formula, as_formula
 from tiekit.terms.kernels import Columns
-
-if TYPE_CHECKING:
-    from tiekit.model.design import Design
 
 UNBOUNDED = 2**31
 # An infinite coefficient acts as a log-weight that leaves the other counts no probability in double
@@ -139,10 +136,8 @@ class ValuedModel(Model):
         return smallest, negatives > 0
 
     @cached_property
-    def design(self) -> "Design":
+    def design(self) -> Design:
         """The covariates of the free dyads."""
-        from tiekit.model.design import Design
-
         return Design(self.pattern, np.zeros(self.size), Runner(1))
 
     def by_form(self, weights: Floats) -> Floats:
@@ -191,26 +186,6 @@ def _check_values(net: Network, counts: Counts) -> None:
                 f"The values of {dyads_text(net, net.ties[wrong])}, such as {values[wrong][0]:g}, "
                 f"are {fault}, or model net.binary() instead."
             )
-
-
-def build_valued(
-    net: Network, formula: Formula, constraints: Constraints, counts: Counts
-) -> ValuedModel:
-    if net.values is None:
-        if len(net.ties):
-            raise InputError(
-                f"The reference {counts} is for counts, but the network is binary. Name the column "
-                "of counts with Network(..., value=column), or leave out the reference."
-            )
-        net = net._replace(values=np.empty(0))
-    model = ValuedModel(net, formula, constraints.space(net.binary()), counts)
-    if not model.has_free_toggles:
-        raise InputError(
-            f"The constraints {constraints} bound or fix degrees or the number of ties, which a "
-            "valued model cannot do. It takes constraints on dyads: blocks, blockdiag, Dyads, "
-            "fixedas and fixallbut."
-        )
-    return model
 
 
 @dependent_bounds.register

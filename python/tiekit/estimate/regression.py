@@ -9,15 +9,12 @@ from tiekit.arrays import Flags, Floats
 from tiekit.errors import DataSupportError, InputError, listing
 from tiekit.estimate.logistic import Columns, Point, Source, maximise
 from tiekit.estimate.problem import Problem
-from tiekit.estimate.pseudo import independent_maximum
-from tiekit.estimate.support import source_of
 from tiekit.model.design import Design
-from tiekit.model.limits import divergence
+from tiekit.model.growth import divergence, orders
+from tiekit.model.valued import UNBOUNDED, ValuedModel
 from tiekit.running import Runner
 from tiekit.terms.counts import Mutuality, Within
 from tiekit.terms.kernels import Constant
-from tiekit.valued.growth import orders
-from tiekit.valued.model import UNBOUNDED, ValuedModel
 
 # A geometric law reaches to some 50 times its mean, and the core's counts end at UNBOUNDED.
 _LARGEST_GEOMETRIC = 30_000_000
@@ -95,8 +92,7 @@ class CountSource(Source):
         return loglik, score, information
 
 
-@source_of.register
-def _source(model: ValuedModel, coef: Floats, runner: Runner) -> Source:
+def count_source(model: ValuedModel, coef: Floats, runner: Runner) -> Source:
     held = np.where(np.isinf(coef), model.weights(coef).dyadic[:-1], 0.0)
     design = Design(model.pattern, np.zeros(model.size), runner)
     return CountSource(design, model=model, held=held, runner=runner)
@@ -161,8 +157,7 @@ def _require_asymmetry(model: ValuedModel, free: Flags) -> None:
             )
 
 
-@independent_maximum.register
-def _maximum(
+def count_maximum(
     model: ValuedModel, problem: Problem, sources: list[Source], columns: Columns
 ) -> Point:
     """With the counts cut off somewhere, every step of Newton's method has a finite likelihood."""

@@ -5,13 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from tiekit.arrays import Flags, Floats, Ints, Pairs
-from tiekit.errors import DegeneracyError, listing
-from tiekit.estimate.stability import outweighing_clique, remedy
-from tiekit.model.limits import divergence, free_dyads
-from tiekit.model.tally import Tally
-from tiekit.running import Runner
-from tiekit.terms.counts import SUM, LogFactorial, Mutuality, Power
-from tiekit.valued.model import UNBOUNDED, ValuedModel
+from tiekit.errors import listing
+from tiekit.model.model import Model
+from tiekit.model.valued import ValuedModel
+from tiekit.terms.counts import SUM, LogFactorial, Power
 
 # log(count!) grows faster than the count, and slower than any higher power of it.
 _FACTORIAL = float(np.nextafter(1, 2))
@@ -34,7 +31,7 @@ def orders(model: ValuedModel) -> Floats:
     ]
 
 
-def _probes(model: ValuedModel) -> Iterator[Pairs]:
+def probes(model: ValuedModel) -> Iterator[Pairs]:
     """Free dyads whose counts may grow together: a clique, a pair and stars."""
     net = model.net
     nodes = np.argsort(-np.bincount(net.ties.ravel(), minlength=net.n), kind="stable").astype(
@@ -48,7 +45,7 @@ def _probes(model: ValuedModel) -> Iterator[Pairs]:
         yield net.with_ties(pairs[~model.space.frozen(pairs)]).ties
 
 
-def _per_unit(model: ValuedModel, pairs: Pairs) -> Floats:
+def per_unit(model: ValuedModel, pairs: Pairs) -> Floats:
     """What multiplies each statistic's function of a count that all these dyads share."""
     graph = np.insert(pairs, 2, _PROBE_COUNT, axis=1)
     coupled = model.measure([graph]).dyadic[0, :-1] / _PROBE_COUNT ** orders(model)
@@ -65,7 +62,7 @@ def _rates(model: ValuedModel, weights: Floats, levels: Floats) -> Iterator[Floa
     """What multiplies each power of a growing count: for every single dyad, then for the probes."""
     by_level = weights[:, None] * (orders(model)[:, None] == levels)
     reference = (levels == _FACTORIAL) * -float(model.counts.base == "poisson")
-    one = _per_unit(model, np.array([[0, 1]], np.uint32))
+    one = per_unit(model, np.array([[0, 1]], np.uint32))
     # Dyads differ only in what multiplies the count itself, so a bound on that often settles all.
     varies = model.features == model.forms.index(SUM)
     shared = (one * ~varies) @ by_level + reference
@@ -73,14 +70,18 @@ def _rates(model: ValuedModel, weights: Floats, levels: Floats) -> Iterator[Floa
     if _leading(shared[None] + np.where(levels == 1, ceiling, 0.0))[1].any():
         for rows in model.design:
             yield rows.x @ (by_level * varies[:, None]) + shared
-    for pairs in _probes(model) if model.couplings else ():
+    for pairs in probes(model) if model.couplings else ():
         if len(pairs):
-            yield _per_unit(model, pairs)[None] @ by_level + len(pairs) * reference
+            yield per_unit(model, pairs)[None] @ by_level + len(pairs) * reference
 
 
-@divergence.register
-def _divergence(model: ValuedModel, coef: Floats) -> str:
-    """The fastest-growing part of the log-weight must fall, whichever counts grow."""
+def divergence(model: Model, coef: Floats) -> str:
+    """Why the networks' weights have no finite total, which never happens to binary ones.
+
+    The fastest-growing part of the log-weight must fall, whichever counts grow.
+    """
+    if not isinstance(model, ValuedModel):
+        return ""
     weights, powers = model.weights(coef).dyadic[:-1], orders(model)
     is_poisson = model.counts.base == "poisson"
     if model.counts.most is not None or model.net.n < 2:
@@ -114,8 +115,8 @@ def _cause(model: ValuedModel, coef: Floats, blamed: np.ndarray) -> str:
     )
 
 
-@remedy.register
-def _remedy(model: ValuedModel, coef: Floats) -> str:
+def count_remedy(model: ValuedModel, coef: Floats) -> str:
+    """What to change in a degenerate model of counts."""
     if cause := divergence(model, coef):
         return cause
     fast = np.array(model.names)[orders(model) > _FACTORIAL]
@@ -125,30 +126,3 @@ def _remedy(model: ValuedModel, coef: Floats) -> str:
             f"under the reference {model.counts}. {_SAFER}"
         )
     return _SAFER
-
-
-@outweighing_clique.register
-def _outweighing(block: ValuedModel, coef: Floats, near: Tally, ties: float, runner: Runner) -> int:
-    """As for binary networks, with any one count on all of the clique's ties. Given their mean,
-    geometric counts have the most entropy."""
-    if cause := divergence(block, coef):
-        raise DegeneracyError(cause, np.array(block.names)[orders(block) > 0])
-    net, pairs = block.net, next(_probes(block))
-    if block.counts.least or np.isinf(coef).any() or block.space.frozen(net.ties).any():
-        return 0
-    most = block.counts.most or UNBOUNDED
-    counts = np.unique(np.geomspace(1, most, 128).round()).astype(np.int64)
-    shapes = block.shapes(counts.tolist())
-    growth = [
-        counts >= c.threshold if isinstance(c, Mutuality) and not c.degree else counts**c.degree
-        for c, _ in block.couplings
-    ]
-    features = np.column_stack([shapes[:, :-1], *growth])[:, block.features]
-    weights = features.astype(float) @ (coef * _per_unit(block, pairs)) + len(pairs) * shapes[:, -1]
-    dyads = max(free_dyads(block), 1)
-    density = min((ties + 1) / dyads, 0.5)
-    mean = 2 * block.graph(net)[:, 2].sum(dtype=float) / max(len(net.ties), 1) + 1
-    entropy = -dyads * (density * np.log(density) + (1 - density) * np.log1p(-density))
-    entropy += ties * (1 + np.log(mean))
-    is_heavier = weights.max() > block.log_weights(near, coef).max() + entropy
-    return len(np.unique(pairs)) * bool(is_heavier)

@@ -1,0 +1,76 @@
+"""From what users give to a model of the right kind, binary or valued."""
+
+import numpy as np
+import pandas as pd
+
+from tiekit.arguments import screened
+from tiekit.data import Network
+from tiekit.errors import InputError
+from tiekit.model.constraints import Constraints, as_constraints
+from tiekit.model.model import Model, require_network
+from tiekit.model.references import Counts, Reference, as_reference
+from tiekit.model.valued import ValuedModel
+from tiekit.running import Runner
+from tiekit.terms.formula import Formula, as_formula
+from tiekit.terms.kernels import Columns
+
+
+def build_model(
+    net: Network,
+    formula: Formula | str,
+    constraints: Constraints | str | None,
+    reference: Reference | str | None,
+) -> Model:
+    require_network(net)
+    if counts := as_reference(reference).counts(net):
+        return _valued(net, as_formula(formula), as_constraints(constraints), counts)
+    if net.values is not None:
+        raise InputError(
+            "This network's ties have values, but the model is binary. To model counts, give a "
+            "reference such as 'Poisson' or 'Binomial(3)'. Or say which values count as a tie: "
+            "net.binary() for any, or net.binary(at_least=2)."
+        )
+    space, tie_weight = (
+        as_constraints(constraints).space(net),
+        as_reference(reference).log_weight(net),
+    )
+    return Model(net, as_formula(formula), space, tie_weight)
+
+
+def _valued(
+    net: Network, formula: Formula, constraints: Constraints, counts: Counts
+) -> ValuedModel:
+    if net.values is None:
+        if len(net.ties):
+            raise InputError(
+                f"The reference {counts} is for counts, but the network is binary. Name the column "
+                "of counts with Network(..., value=column), or leave out the reference."
+            )
+        net = net._replace(values=np.empty(0))
+    model = ValuedModel(net, formula, constraints.space(net.binary()), counts)
+    if not model.has_free_toggles:
+        raise InputError(
+            f"The constraints {constraints} bound or fix degrees or the number of ties, which a "
+            "valued model cannot do. It takes constraints on dyads: blocks, blockdiag, Dyads, "
+            "fixedas and fixallbut."
+        )
+    return model
+
+
+def measuring(net: Network, terms: Formula | str | list[Columns]) -> Model:
+    """A model of the network's own kind, binary or valued, for taking statistics."""
+    require_network(net)
+    if net.values is None:
+        return Model(net, terms)
+    return ValuedModel(net, terms)
+
+
+@screened
+def statistics(
+    net: Network, formula: Formula | str, *, progress: bool | None = None
+) -> "pd.Series[float]":
+    """The formula's statistics, named as in ergm. Unobserved dyads count as absent ties."""
+    model = measuring(net, as_formula(formula))
+    with Runner(1, progress) as runner:
+        tally = model.measure([model.graph(net)], runner.stage("Counting"))
+    return model.statistics(tally).iloc[0].rename(None)
