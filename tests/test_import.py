@@ -1,7 +1,13 @@
-"""`import tiekit` stays quick by leaving heavy libraries until they are used."""
+"""Imports point one way, and leave heavy libraries until they are used."""
 
+import ast
+import re
 import subprocess
 import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+PACKAGE = ROOT / "python" / "tiekit"
 
 ADDED = """
 import sys, pandas
@@ -15,3 +21,37 @@ def test_importing_loads_no_library_beyond_pandas():
     run = subprocess.run([sys.executable, "-c", ADDED], capture_output=True, text=True, check=True)
     packages = {module.partition(".")[0] for module in run.stdout.split()}
     assert packages - sys.stdlib_module_names - {"numpy", "pandas"} == {"tiekit"}
+
+
+def layers():
+    """The row of each top-level module in the manual's table."""
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    rows = page.partition("| Python | Job |")[2].partition("\n\n")[0].splitlines()
+    return {name: k for k, row in enumerate(rows) for name in re.findall(r"`(\w+)`", row)}
+
+
+def imported(file):
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{file} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_follow_the_table_of_layers():
+    layer = layers()
+    # The scripts that made the data sets use the package as anyone would.
+    outside = {*PACKAGE.glob("__*__.py"), *PACKAGE.glob("datasets/make_*.py")}
+    files = set(PACKAGE.rglob("*.py")) - outside
+    tops = {file: file.relative_to(PACKAGE).parts[0].removesuffix(".py") for file in files}
+    assert {"_core", *tops.values()} == set(layer)
+    against = [
+        f"{file.relative_to(PACKAGE)} imports {name}"
+        for file, top in tops.items()
+        for name in imported(file)
+        if name.partition(".")[0] == "tiekit"
+        # The package's own names, such as tiekit.ergm, come after every layer.
+        and layer.get(f"{name}.".split(".")[1], layer["cli"]) > layer[top]
+    ]
+    assert not against

@@ -21,10 +21,10 @@ from tiekit.model.building import build_model
 from tiekit.model.constraints import Constraints
 from tiekit.model.limits import free_dyads
 from tiekit.model.references import Reference
+from tiekit.model.specification import Specification
 from tiekit.running import Runner, Seed, child_seed, root_seed
 from tiekit.sample import Draws, resizing
 from tiekit.sample.simulate import draw, simulate
-from tiekit.specification import Specification
 from tiekit.terms.formula import Formula
 
 if TYPE_CHECKING:

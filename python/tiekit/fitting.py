@@ -16,8 +16,8 @@ from tiekit.model.coefficients import Values, aligned
 from tiekit.model.constraints import Constraints, as_constraints
 from tiekit.model.model import Model
 from tiekit.model.references import Reference, as_reference
+from tiekit.model.specification import Specification
 from tiekit.running import Runner, Seed, child_seed, root_seed
-from tiekit.specification import Specification
 from tiekit.temporal.fit import TemporalFit
 from tiekit.temporal.specification import TemporalSpecification
 from tiekit.terms.formula import Formula, as_formula

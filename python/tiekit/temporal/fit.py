@@ -9,8 +9,8 @@ from tiekit.arrays import Flags, Floats
 from tiekit.errors import InputError, warn
 from tiekit.estimate.algebra import covariance
 from tiekit.fit import Fit
+from tiekit.model.specification import Specification
 from tiekit.running import Runner, child_seed
-from tiekit.specification import Specification
 from tiekit.temporal.methods import AssessableInTime
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from tiekit.data import Network, Panel, storage
 from tiekit.model.model import Model
 from tiekit.model.references import as_reference
-from tiekit.specification import Specification
+from tiekit.model.specification import Specification
 from tiekit.temporal import wording
 from tiekit.temporal.plan import Plan
 

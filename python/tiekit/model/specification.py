@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self
 
 import pandas as pd
 
-from tiekit import formula_storage
 from tiekit.data import Network, storage
+from tiekit.model import formula_storage
 from tiekit.model.building import build_model
 from tiekit.model.constraints import Constraints
 from tiekit.model.model import Model
