@@ -16,7 +16,7 @@ use crate::model::Model;
 use crate::random::{Rng, stream};
 use crate::stats;
 
-/// The Rust side of `tiekit.model.weights.Weights`.
+/// The Rust side of `tiekit.model.tally.Weights`.
 #[derive(FromPyObject)]
 pub struct Weights<'py> {
     dyadic: PyReadonlyArray1<'py, f64>,

@@ -19,7 +19,7 @@ use crate::stats::Kernels;
 
 type Limit<'py> = Option<PyReadonlyArray1<'py, u32>>;
 
-/// The Rust side of `tiekit.model.constraints.Space`, without its frozen dyads.
+/// The Rust side of `tiekit.model.space.Space`, without its frozen dyads.
 #[derive(FromPyObject)]
 pub struct Space<'py> {
     conserved: std::collections::HashSet<String>,

@@ -1,0 +1,167 @@
+//! `_core.ValuedModel`: statistics of given graphs, direct draws, and each dyad's law.
+
+use std::sync::Arc;
+
+use numpy::ndarray::Array2;
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+use rayon::prelude::*;
+
+use super::records::{Record, records, tallies};
+use super::terms::{coupling, form, reference};
+use crate::dyads::ceiling::Ceiling;
+use crate::error::{Error, Result, require};
+use crate::python::kernels;
+use crate::python::model::PyModel;
+use crate::python::runner::Runner;
+use crate::python::tallies::{Records, Tallies, dyadic_weights};
+use crate::random::stream;
+use crate::valued::{Direct, Model, Moments, Shapes, State, Tie};
+
+const ROWS_PER_TASK: usize = 64;
+
+/// A row of tail, head and count for each tie.
+pub type Graph<'py> = PyReadonlyArray2<'py, u32>;
+
+#[pyclass(frozen, module = "tiekit._core")]
+pub struct ValuedModel(pub Arc<Model>);
+
+impl ValuedModel {
+    pub fn ties(&self, graph: &Graph<'_>) -> Result<Vec<Tie>> {
+        let (graph, nodes) = (graph.as_array(), self.0.pattern.kernels.nodes);
+        require(graph.ncols() == 3, "a valued graph needs three columns")?;
+        let ties: Vec<Tie> = graph.rows().into_iter().map(|r| ([r[0], r[1]], r[2])).collect();
+        let is_tie = |&([a, b], count): &Tie| a != b && (a.max(b) as usize) < nodes && count > 0;
+        require(ties.iter().all(is_tie), "ties must join two nodes and have a positive count")?;
+        Ok(ties)
+    }
+}
+
+#[pymethods]
+impl ValuedModel {
+    /// `pattern` has a last column for the reference. `columns` gives each column's form.
+    #[new]
+    fn new(
+        pattern: &PyModel,
+        forms: Vec<Bound<'_, PyAny>>,
+        mut columns: Vec<usize>,
+        couplings: Vec<(Bound<'_, PyAny>, usize)>,
+        counts: Bound<'_, PyAny>,
+    ) -> PyResult<Self> {
+        columns.resize(pattern.0.kernels.dyadic.width + 1, 0);
+        let forms = forms.iter().map(form).collect::<PyResult<_>>()?;
+        let placed = couplings.iter().map(|(one, column)| Ok((coupling(one)?, *column)));
+        Ok(Self(Arc::new(Model {
+            pattern: pattern.0.clone(),
+            shapes: Shapes::new(forms, reference(&counts)?),
+            forms: columns,
+            couplings: placed.collect::<PyResult<_>>()?,
+        })))
+    }
+
+    /// Every form and then the log of the reference, for each count.
+    fn shapes<'py>(&self, py: Python<'py>, counts: Vec<u32>) -> Bound<'py, PyArray2<f64>> {
+        let shapes = &self.0.shapes;
+        let cell = |(row, form): (usize, usize)| shapes.at(form, counts[row]);
+        Array2::from_shape_fn((counts.len(), shapes.count() + 1), cell).into_pyarray(py)
+    }
+
+    fn measure<'py>(
+        &self,
+        py: Python<'py>,
+        graphs: Vec<Graph<'py>>,
+        runner: Runner<'py>,
+    ) -> PyResult<Tallies<'py>> {
+        let graphs = graphs.iter().map(|graph| self.ties(graph)).collect::<Result<Vec<_>>>()?;
+        let totals: Vec<Vec<f64>> = runner.run(|control| {
+            graphs.par_iter().map(|ties| Ok(State::new(&self.0, ties, control)?.totals)).collect()
+        })?;
+        Ok(tallies(py, &totals.iter().map(Vec::as_slice).collect::<Vec<_>>()))
+    }
+
+    /// No free dyad has a greater sum of its covariates times `weights`.
+    fn ceiling(&self, weights: PyReadonlyArray1<'_, f64>) -> f64 {
+        let ceiling = Ceiling::new(&self.0.pattern, &dyadic_weights(&weights), None);
+        let cells = ceiling.layers.into_iter().flat_map(|layer| layer.ceilings);
+        cells.chain(ceiling.listed.iter().map(|dyad| dyad.1)).fold(f64::NEG_INFINITY, f64::max)
+    }
+
+    /// As for a binary model.
+    fn expected_ties(
+        &self,
+        weights: PyReadonlyArray1<'_, f64>,
+        runner: Runner<'_>,
+    ) -> PyResult<f64> {
+        let weights = dyadic_weights(&weights);
+        runner.run(|control| Ok(Direct::new(&self.0, &weights, control)?.clock.expected_ties()))
+    }
+
+    /// As for a binary model.
+    #[allow(clippy::too_many_arguments)]
+    fn draw_independent<'py>(
+        &self,
+        py: Python<'py>,
+        graph: Graph<'py>,
+        weights: PyReadonlyArray1<'py, f64>,
+        draws: u64,
+        seed: u64,
+        keep_ties: bool,
+        monitor: Option<PyRef<'py, ValuedModel>>,
+        runner: Runner<'py>,
+    ) -> PyResult<Records<'py>> {
+        let (model, weights) = (&*self.0, dyadic_weights(&weights));
+        let (monitor, mut frozen) =
+            (monitor.as_ref().map(|monitor| &*monitor.0), self.ties(&graph)?);
+        let drawn = runner.run(|control| {
+            frozen.retain(|&(pair, _)| !model.pattern.is_free(pair));
+            let direct = Direct::new(model, &weights, control)?;
+            let draw = |draw| {
+                let mut ties = frozen.clone();
+                direct.draw(&mut ties, &mut stream(seed, &[draw]), control)?;
+                control.advance(1);
+                Record::of(&State::new(model, &ties, control)?, keep_ties, monitor, 0, control)
+            };
+            (0..draws).into_par_iter().map(draw).collect::<Result<_>>()
+        })?;
+        Ok(records(py, drawn, keep_ties))
+    }
+
+    /// A row of `Moments::fill` for each row of slopes. With a graph and a pair for each row, the
+    /// couplings count too.
+    fn moments<'py>(
+        &self,
+        py: Python<'py>,
+        slopes: PyReadonlyArray2<'py, f64>,
+        most: u32,
+        context: Option<(Graph<'py>, Graph<'py>, PyReadonlyArray1<'py, f64>)>,
+        runner: Runner<'py>,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let (model, forms) = (&*self.0, self.0.shapes.count());
+        let slopes: Vec<f64> = slopes.as_array().iter().copied().collect();
+        let (mut ties, mut pairs, mut weights, mut width) = (None, Vec::new(), Vec::new(), forms);
+        if let Some((graph, chosen, given)) = &context {
+            (ties, weights) = (Some(self.ties(graph)?), dyadic_weights(given));
+            pairs = kernels::pairs(chosen, model.pattern.kernels.nodes)?;
+            width += model.couplings.len();
+        }
+        let (rows, length) = (slopes.len() / forms, 2 + width + width * width);
+        let mut table = vec![0.0; rows * length];
+        runner.run(|control| {
+            let state = ties.map(|ties| State::new(model, &ties, control)).transpose()?;
+            let tasks = table.par_chunks_mut(ROWS_PER_TASK * length).enumerate();
+            tasks.try_for_each(|(task, part)| {
+                let mut moments = Moments::new(model, &weights, most);
+                for (index, row) in (task * ROWS_PER_TASK..).zip(part.chunks_mut(length)) {
+                    control.check()?;
+                    if let Some(state) = &state {
+                        moments.look(state, state.graph.dyad(pairs[index][0], pairs[index][1]));
+                    }
+                    moments.fill(&slopes[index * forms..][..forms], width, row);
+                }
+                Ok(())
+            })
+        })?;
+        let table = Array2::from_shape_vec((rows, length), table);
+        Ok(table.map_err(|cause| Error::Input(cause.to_string()))?.into_pyarray(py))
+    }
+}
