@@ -1,223 +1,18 @@
-"""The ContactModel class."""
+"""`tk.ContactModel`: the process with a number of foci that nodes jump between."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
-
-import numpy as np
-import pandas as pd
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
 
 from tiekit import checks
 from tiekit.arguments import screened
-from tiekit.contact import adequacy, engine, theory
-from tiekit.contact.engine import Plan
+from tiekit.contact.base import MOST, ContactProcess
 from tiekit.contact.process import Process, focus_counts
-from tiekit.contact.trajectory import Trajectory, as_network, event_table
-from tiekit.contact.waves import observe
 from tiekit.data import Network, Panel
 from tiekit.errors import InputError
 from tiekit.running import Seed
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from tiekit.contact.fitted import ContactFit
-    from tiekit.data import Panel
-
-Times: TypeAlias = float | Iterable[float]
-
-MOST = 10**15
-_HIGHEST_RATE = 1e100
-
-
-@screened
-class ContactProcess(ABC):
-    """What the contact models share: their theory and their engines."""
-
-    n: int
-    formation: float
-    dissolution: float
-    migration: float
-
-    @property
-    @abstractmethod
-    def mixture(self) -> list[Process]:
-        """The one or two processes that a replication may run, with their probabilities."""
-
-    @property
-    @abstractmethod
-    def parameters(self) -> dict[str, Any]:
-        """The values that label this model's rows in a sweep."""
-
-    def _clean_rates(self) -> None:
-        for rate in ("formation", "dissolution", "migration"):
-            # Adding zero turns -0.0, which would name another random stream, into 0.0.
-            vars(self)[rate] = checks.number(rate, getattr(self, rate), 0, _HIGHEST_RATE) + 0.0
-
-    def _in_equilibrium(self) -> list[Process]:
-        mixture = self.mixture
-        engine.require_equilibrium(mixture[0])
-        return mixture
-
-    def expected(self) -> pd.Series:
-        """Exact equilibrium values: mean_degree, edges, edges_variance, two_stars, triangles."""
-        return pd.Series(theory.expected(_jumping(self._in_equilibrium())), name="expected")
-
-    def mean_degree(self) -> float:
-        """The exact mean degree in equilibrium, which a periodic walk also has."""
-        mixture = self._in_equilibrium()
-        if (walk := mixture[0].walk) and not walk.periodic:
-            _jumping(mixture)
-        return (self.n - 1) * sum(process.weight * theory.density(process) for process in mixture)
-
-    def reference_error(self) -> pd.DataFrame:
-        """Is the sparse reference model good enough here? Rows: mean_degree and triangles.
-
-        `exact` is the process's value, `reference` that of the ERGM with the paper's theta and
-        the sparse reference measure, and `relative_error` is (reference - exact) / exact.
-        """
-        return adequacy.errors(_jumping(self._in_equilibrium()))
-
-    def migration_needed(self, tolerance: float = 0.05) -> pd.Series:
-        """The migration rates from which on `reference_error` stays within the tolerance.
-
-        One for mean_degree, one for triangles and one for both; inf if no rate is enough.
-        """
-        return adequacy.migration_needed(self._per_unit_of_migration(), tolerance)
-
-    def plot_adequacy(self, tolerance: float = 0.05, ax: "Axes | None" = None) -> "Axes":
-        """Shade the sizes and migration rates at which the sparse reference is good enough."""
-        return adequacy.plot(self._per_unit_of_migration(), self.migration, tolerance, ax)
-
-    def _per_unit_of_migration(self) -> list[Process]:
-        return _jumping(replace(self, migration=1.0)._in_equilibrium())  # type: ignore[type-var]
-
-    def limits(self) -> pd.Series:
-        """The paper's limits of slow and fast migration, at this n and for large n.
-
-        `psi` is the edges coefficient of the fast limit, and `theta` = psi + log(n) is the same
-        under the sparse reference measure.
-        """
-        return pd.Series(theory.limits(self._in_equilibrium()), name="limit")
-
-    def persistence(self, lag: Times) -> float | pd.Series:
-        """The chance that a pair tied in equilibrium is also tied `lag` later.
-
-        The tie may have dissolved and formed again meanwhile. Several lags give a Series.
-        """
-        lags = engine.durations("lag", lag)
-        chances = theory.persistence(_jumping(self._in_equilibrium()), lags)
-        if not np.iterable(lag):
-            return float(chances[0])
-        return pd.Series(chances, pd.Index(lags, name="lag"), name="persistence")
-
-    def coresidence(self, time: Times) -> pd.Series | pd.DataFrame:
-        """The exact mean and variance of how long a pair shares a focus during `time`.
-
-        `variance_fast` is the paper's equation 11. Several times give a row each.
-        """
-        times = engine.durations("time", time)
-        moments = theory.coresidence(_jumping(self.mixture), times)
-        table = pd.DataFrame(moments, pd.Index(times, name="time"))
-        return table if np.iterable(time) else table.iloc[0]
-
-    def sample(
-        self,
-        replications: int = 1000,
-        *,
-        seed: Seed = None,
-        threads: int | None = None,
-        progress: bool | None = None,
-    ) -> pd.DataFrame:
-        """Exact, independent draws from the equilibrium, a row each."""
-        rows, _ = engine.run(
-            [self.mixture], numbered(replications), Plan(), seed, threads, progress
-        )
-        return rows
-
-    def sample_networks(
-        self,
-        replications: int = 1,
-        *,
-        seed: Seed = None,
-        threads: int | None = None,
-        progress: bool | None = None,
-    ) -> list[Network]:
-        """The networks behind `sample`'s rows for the same seed, with the attribute `focus`."""
-        plan = Plan(keep_networks=True)
-        _, kept = engine.run([self.mixture], numbered(replications), plan, seed, threads, progress)
-        return [as_network(each.snapshots[0]) for each in kept]
-
-    def simulate(
-        self,
-        time: Times = 25,
-        replications: int = 1000,
-        start: str | Network = "bernoulli",
-        *,
-        seed: Seed = None,
-        threads: int | None = None,
-        progress: bool | None = None,
-    ) -> pd.DataFrame:
-        """Run the process forward, event by event, and return a row per replication.
-
-        Args:
-            time: When to stop. A list of times gives a row for each, and a `time` column.
-            start: "bernoulli" for the paper's random graph at the fast limit's density, "empty",
-                "equilibrium", or a Network. Nodes start in random foci, unless that Network has
-                the attribute `focus`.
-        """
-        mixtures = [self.mixture]
-        plan = Plan.forward(time, start, mixtures)
-        return engine.run(mixtures, numbered(replications), plan, seed, threads, progress)[0]
-
-    def trajectory(
-        self,
-        time: Times = 25,
-        start: str | Network = "bernoulli",
-        *,
-        replication: int = 0,
-        events: bool = True,
-        seed: Seed = None,
-        threads: int | None = None,
-        progress: bool | None = None,
-    ) -> Trajectory:
-        """One replication of `simulate` for the same seed, with its networks and event log."""
-        mixtures = [self.mixture]
-        plan = Plan.forward(time, start, mixtures)
-        plan = replace(
-            plan,
-            times=(0.0, *plan.times),
-            has_time_column=True,
-            keep_networks=True,
-            keep_events=bool(events),
-        )
-        number = checks.whole("replication", replication)
-        rows, (kept,) = engine.run(
-            mixtures, range(number, number + 1), plan, seed, threads, progress
-        )
-        first, *later = (as_network(snapshot, start) for snapshot in kept.snapshots)
-        return Trajectory(
-            start=first,
-            networks=dict(zip(plan.times[1:], later, strict=True)),
-            statistics=rows.iloc[1:].reset_index(drop=True),
-            events=event_table(kept, first.ids) if events else None,
-        )
-
-    def panel(
-        self,
-        waves: int = 5,
-        interval: float = 1.0,
-        start: str | Network = "equilibrium",
-        *,
-        replication: int = 0,
-        seed: Seed = None,
-        threads: int | None = None,
-        progress: bool | None = None,
-    ) -> Panel:
-        """One run of the process, observed at time 0 and then every `interval`."""
-        running = {"seed": seed, "threads": threads, "progress": progress}
-        return observe(self, waves, interval, start, replication=replication, **running)
 
 
 @screened
@@ -289,7 +84,7 @@ class ContactModel(ContactProcess):
     @classmethod
     def fit(
         cls,
-        data: "Network | Panel",
+        data: Network | Panel,
         focus_size: float | None = None,
         *,
         foci: int | None = None,
@@ -321,16 +116,3 @@ class ContactModel(ContactProcess):
             f"{name}={value!r}" for name, value in values.items() if value not in (None, "any")
         )
         return f"ContactModel({', '.join(shown)})"
-
-
-def _jumping(mixture: list[Process]) -> list[Process]:
-    if mixture[0].walk:
-        raise InputError(
-            "This exact result assumes jumps to a uniform voxel, and does not hold for a walk. "
-            "Use sample(), whose draws are exact, or limits(); a periodic walk has mean_degree()."
-        )
-    return mixture
-
-
-def numbered(replications: int) -> range:
-    return range(checks.whole("replications", replications, 1))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tiekit import checks
 from tiekit.arguments import screened
-from tiekit.contact.model import MOST, ContactProcess
+from tiekit.contact.base import MOST, ContactProcess
 from tiekit.contact.process import Lattice, Process, focus_counts
 from tiekit.errors import InputError
 from tiekit.model import references
