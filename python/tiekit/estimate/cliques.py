@@ -4,7 +4,7 @@ import numpy as np
 
 from tiekit.arrays import Floats, Pairs
 from tiekit.errors import DegeneracyError
-from tiekit.model.growth import divergence, orders, per_unit, probes
+from tiekit.model.growth import busiest_first, divergence, orders, per_unit, probes
 from tiekit.model.limits import free_dyads
 from tiekit.model.model import Model
 from tiekit.model.space import all_pairs
@@ -38,7 +38,7 @@ def outweighing_clique(block: Model, coef: Floats, near: Tally, ties: float, run
         return 0
     longest = max((c.length for c in block.censuses if isinstance(c, Cycles)), default=3)
     size = min(net.n, _LARGEST_CLIQUE, int(2e7 ** (1 / longest)))
-    members = np.argsort(-np.bincount(net.ties.ravel(), minlength=net.n), kind="stable")
+    members = busiest_first(net)
     if net.modes is not None:  # the modes take turns, for only ties between them are free
         modes = net.modes[members]
         turns = np.where(modes, np.cumsum(modes), np.cumsum(1 - modes))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tiekit.arrays import Flags, Floats, Ints, Pairs
+from tiekit.data import Network
 from tiekit.errors import listing
 from tiekit.model.model import Model
 from tiekit.model.valued import ValuedModel
@@ -31,12 +32,15 @@ def orders(model: ValuedModel) -> Floats:
     ]
 
 
+def busiest_first(net: Network) -> Ints:
+    """The positions of the nodes, by falling degree."""
+    return np.argsort(-np.bincount(net.ties.ravel(), minlength=net.n), kind="stable")
+
+
 def probes(model: ValuedModel) -> Iterator[Pairs]:
     """Free dyads whose counts may grow together: a clique, a pair and stars."""
     net = model.net
-    nodes = np.argsort(-np.bincount(net.ties.ravel(), minlength=net.n), kind="stable").astype(
-        np.uint32
-    )
+    nodes = busiest_first(net).astype(np.uint32)
     clique = nodes[np.argwhere(~np.eye(min(net.n, _CLIQUE), dtype=bool))]
     free = clique[~model.space.frozen(clique)]
     leaves = nodes[1:_LEAVES]

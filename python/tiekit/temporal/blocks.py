@@ -15,6 +15,7 @@ from tiekit.arrays import Flags, Floats, Pairs
 from tiekit.data import Covariate
 from tiekit.data.pairs import among, both, either, keys_of, without
 from tiekit.data.panel_transitions import Transition
+from tiekit.model.design import Design
 from tiekit.model.model import Model
 from tiekit.model.space import Space, listed
 from tiekit.running import Runner
@@ -143,8 +144,6 @@ def _masked(step: Transition, columns: Columns, untied: int, tied: int) -> list[
             )
             factors = Covariate(before, np.full(len(before), float(tied)), untied).at(pairs)
             return [Listed(pairs, factors * own.at(pairs), untied * default, column)]
-    from tiekit.model.design import Design
-
     alone = Model(step, [Columns(columns.names, columns.dyadic)])
     values = Design(alone, np.zeros(alone.size), Runner(1)).rows_of(before).x.tocsc()
     corrections: list[Dyadic] = [

@@ -15,7 +15,7 @@ from tiekit.formula.calls import Call, Definition
 from tiekit.formula.values import canonical
 from tiekit.memory import require_memory
 from tiekit.terms.attributes import MOST_TABLE_LEVELS, Attribute, attribute_columns
-from tiekit.terms.degrees import Side
+from tiekit.terms.degree_tables import Side
 from tiekit.terms.formula import Formula
 from tiekit.terms.kernels import Columns, Degrees, Listed, Mix
 from tiekit.terms.partners import PartnerType, Units, partner_counts

@@ -1,10 +1,7 @@
 """Terms for two-mode networks. A `b1` term is about the first mode and a `b2` term the second."""
 
-import inspect
 import math
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec
 
 import numpy as np
 
@@ -15,9 +12,9 @@ from tiekit.errors import InputError
 from tiekit.terms import weights
 from tiekit.terms.attributes import Attribute, MissingLevel, MissingNumber, factor, numbers
 from tiekit.terms.categories import ends_by_level, ends_by_node
-from tiekit.terms.counts import with_form
 from tiekit.terms.covariates import sum_at_ends
-from tiekit.terms.degrees import DegreesOf, Ends, star_table
+from tiekit.terms.degree_tables import DegreesOf, Ends, star_table
+from tiekit.terms.each_mode import for_each_mode
 from tiekit.terms.formula import Formula
 from tiekit.terms.groups import (
     MOST_GROUPS,
@@ -30,30 +27,6 @@ from tiekit.terms.groups import (
 from tiekit.terms.kernels import Among, Census, Columns, Neighbours, PairPartners, Table
 from tiekit.terms.levels import Levels, all_but, choose, one_way
 from tiekit.terms.weights import Wholes, one_column
-
-Arguments = ParamSpec("Arguments")
-
-
-def _for_each_mode(
-    name: str,
-    function: Callable[Concatenate[Network, int, Arguments], Columns],
-    has_form: bool = False,
-) -> tuple[Callable[Arguments, Formula], Callable[Arguments, Formula]]:
-    """The b1 and the b2 term of a function whose second argument is the mode."""
-
-    def define(mode: int) -> Callable[..., Formula]:
-        def term(net: Network, **arguments: Any) -> Columns:
-            in_mode(net, mode)
-            return function(net, mode, **arguments)  # type: ignore[call-arg]
-
-        net, _, *others = inspect.signature(function).parameters.values()
-        term.__signature__ = inspect.Signature([net, *others])  # type: ignore[attr-defined]
-        term.__name__ = term.__qualname__ = name.format(mode + 1)
-        own, other = ("first", "second") if mode == 0 else ("second", "first")
-        term.__doc__ = (function.__doc__ or "").format(own=own, other=other)
-        return Formula.define()(with_form(term) if has_form else term)
-
-    return define(0), define(1)
 
 
 def _cov(net: Network, mode: int, attr: Attribute, *, missing: MissingNumber = "error") -> Columns:
@@ -307,21 +280,21 @@ def _gwdsp(
     )
 
 
-b1cov, b2cov = _for_each_mode("b{}cov", _cov, has_form=True)
-b1factor, b2factor = _for_each_mode("b{}factor", _factor, has_form=True)
-b1sociality, b2sociality = _for_each_mode("b{}sociality", _sociality, has_form=True)
-b1degree, b2degree = _for_each_mode("b{}degree", _degree)
-b1degrange, b2degrange = _for_each_mode("b{}degrange", _degrange)
-b1mindegree, b2mindegree = _for_each_mode("b{}mindegree", _mindegree)
-b1concurrent, b2concurrent = _for_each_mode("b{}concurrent", _concurrent)
-gwb1degree, gwb2degree = _for_each_mode("gwb{}degree", _gwdegree)
-b1star, b2star = _for_each_mode("b{}star", _star)
-b1starmix, b2starmix = _for_each_mode("b{}starmix", _starmix)
-b1factordistinct, b2factordistinct = _for_each_mode("b{}factordistinct", _factordistinct)
-b1covrange, b2covrange = _for_each_mode("b{}covrange", _covrange)
-b1twostar, b2twostar = _for_each_mode("b{}twostar", _twostar)
-b1dsp, b2dsp = _for_each_mode("b{}dsp", _dsp)
-gwb1dsp, gwb2dsp = _for_each_mode("gwb{}dsp", _gwdsp)
+b1cov, b2cov = for_each_mode("b{}cov", _cov, has_form=True)
+b1factor, b2factor = for_each_mode("b{}factor", _factor, has_form=True)
+b1sociality, b2sociality = for_each_mode("b{}sociality", _sociality, has_form=True)
+b1degree, b2degree = for_each_mode("b{}degree", _degree)
+b1degrange, b2degrange = for_each_mode("b{}degrange", _degrange)
+b1mindegree, b2mindegree = for_each_mode("b{}mindegree", _mindegree)
+b1concurrent, b2concurrent = for_each_mode("b{}concurrent", _concurrent)
+gwb1degree, gwb2degree = for_each_mode("gwb{}degree", _gwdegree)
+b1star, b2star = for_each_mode("b{}star", _star)
+b1starmix, b2starmix = for_each_mode("b{}starmix", _starmix)
+b1factordistinct, b2factordistinct = for_each_mode("b{}factordistinct", _factordistinct)
+b1covrange, b2covrange = for_each_mode("b{}covrange", _covrange)
+b1twostar, b2twostar = for_each_mode("b{}twostar", _twostar)
+b1dsp, b2dsp = for_each_mode("b{}dsp", _dsp)
+gwb1dsp, gwb2dsp = for_each_mode("gwb{}dsp", _gwdsp)
 
 
 def _discounted(alpha: float, beta: float) -> tuple[PairPartners | Neighbours, Table]:
