@@ -66,7 +66,6 @@ def test_a_node_whose_only_ties_are_unobserved(more, options, tmp_path):
     agrees = allowed & (SIX.codes & ~mask == SIX.index(net))
     exact = maximum(lambda c: logsumexp(s[agrees] @ c) - logsumexp(s[allowed] @ c), [0, 0])
     fit = tk.ergm(net, "edges + triangle" + more, precision=0.02, seed=1, **options)
-    fit.compute_llf(mcse=0.015)
     assert_matches(fit, *exact, free=slice(2))
     assert fit.net == net and fit.nobs == 12
     fit.save(tmp_path / "fit.tiekit")

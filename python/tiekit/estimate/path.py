@@ -16,6 +16,8 @@ from tiekit.running import Runner, child_seed
 from tiekit.sample.autocorrelation import autocorrelation_time
 
 _MOST_PROPOSALS = 600_000_000
+# Of each chain at a station. With fewer, rare networks are missed and the error is understated.
+_LEAST_PROPOSALS = 10_000
 _MOST_TURNS = 9
 # The share of the work that seems needed which each turn does, since early variances are rough.
 _CAUTION = (0.25, 0.8, 1.0)
@@ -81,7 +83,7 @@ class Path:
         for _ in range(5):
             sweeps = times * station.memory * 1.5
             station.visits.clear()
-            self.visit(station, max(sweeps, 2000 / self.parts.sweep))
+            self.visit(station, max(sweeps, _LEAST_PROPOSALS / self.parts.sweep))
             if sweeps >= times * station.memory or self.parts.is_large:
                 break
         return station
