@@ -228,10 +228,10 @@ def test_a_likelihood_to_a_chosen_error():
     weights = SIX.statistics(formula) @ fit.params.to_numpy()
     truth = weights[SIX.index(net)] - logsumexp(weights)
     assert fit.compute_llf(mcse=0.5) == fit.llf
-    assert fit.llf_mcse > 0.004
-    precise = fit.compute_llf(mcse=0.004)
-    assert fit.llf_mcse <= 0.004
-    assert precise == pytest.approx(truth, abs=0.014)
+    assert fit.llf_mcse > 0.002
+    precise = fit.compute_llf(mcse=0.002)
+    assert fit.llf_mcse <= 0.002
+    assert precise == pytest.approx(truth, abs=0.007)
     assert fit.compute_llf(mcse=0.5) == precise == fit.llf
     with pytest.raises(tk.InputError, match="mcse"):
         fit.compute_llf(mcse=0)
