@@ -85,7 +85,7 @@ def targets() -> Iterator[Case]:
     yield case("cores", "sweep with a checkpoint", job=job, rivals=rivals, rounds=3)
     job = sweep | {"replications": 4000, "threads": 1, "workers": 2}
     rivals = (Rival("tiekit", 1.7, label="one thread", changes={"workers": 0}),)
-    yield case("long", "sweep on two Dask workers", job=job, rivals=rivals)
+    yield case("cores", "sweep on two Dask workers", job=job, rivals=rivals)
 
 
 def cases() -> list[Case]:
