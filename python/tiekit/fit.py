@@ -98,10 +98,15 @@ class Fit(Assessable):
     def cov_params(self, kind: str = "valid") -> pd.DataFrame:
         """The coefficients' covariance. For an MPLE, "naive" gives the logistic regression's."""
         naive = checks.choice("kind", kind, ("valid", "naive")) == "naive"
-        covariance = self.estimate.covariance if naive else self._valid_covariance()
-        if self._withheld and not naive:
+        covariance = self.estimate.covariance if naive else self._reported_covariance()
+        names = pd.Index(self.estimate.blocks[0].names)
+        return pd.DataFrame(np.array(covariance), names, names.copy())
+
+    def _reported_covariance(self) -> Floats:
+        covariance = self._valid_covariance()
+        if self._withheld:
             warn(self._withheld)
-        return pd.DataFrame(np.array(covariance), self.params.index, self.params.index)
+        return covariance
 
     def _valid_covariance(self) -> Floats:
         from tiekit.estimate.sandwich import sandwich
@@ -125,32 +130,39 @@ class Fit(Assessable):
     @property
     def bse(self) -> "pd.Series[float]":
         """Standard errors: 0 for an offset, NaN where there is none."""
-        return self._series(np.sqrt(np.diag(self.cov_params())))
+        return self._series(self._errors())
+
+    def _errors(self) -> Floats:
+        return np.sqrt(np.diag(self._reported_covariance()))
 
     @property
     def naive_bse(self) -> "pd.Series[float]":
         """For an MPLE, the logistic regression's standard errors, which are usually too small."""
         return self._series(np.sqrt(np.diag(self.estimate.covariance)))
 
-    def _table(self, errors: "pd.Series[float]", alpha: float = 0.05) -> pd.DataFrame:
+    def _inference(self, errors: Floats, alpha: float = 0.05) -> dict[str, Floats]:
+        """The columns of a coefficient table."""
         alpha = checks.number("alpha", alpha, 1e-12, 1)
-        params, half = self.params, NormalDist().inv_cdf(1 - alpha / 2) * errors
-        z = params / errors.where(errors > 0)
-        p = z.map(lambda value: math.erfc(abs(value) / math.sqrt(2)))
-        columns = {"estimate": params, "se": errors, "mcse": self.mcse, "z": z, "p": p}
-        return pd.DataFrame(columns | {"lower": params - half, "upper": params + half})
+        coef, half = self.estimate.coef, NormalDist().inv_cdf(1 - alpha / 2) * errors
+        with np.errstate(all="ignore"):
+            z, lower, upper = coef / np.where(errors > 0, errors, np.nan), coef - half, coef + half
+        p = np.array([math.erfc(abs(value) / math.sqrt(2)) for value in z])
+        columns = {"estimate": coef, "se": errors, "mcse": self.estimate.mcse}
+        return columns | {"z": z, "p": p, "lower": lower, "upper": upper}
 
     @property
     def tvalues(self) -> "pd.Series[float]":
-        return self._table(self.bse)["z"].rename(None)
+        return self._series(self._inference(self._errors())["z"])
 
     @property
     def pvalues(self) -> "pd.Series[float]":
-        return self._table(self.bse)["p"].rename(None)
+        return self._series(self._inference(self._errors())["p"])
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Wald intervals, in the columns lower and upper."""
-        return self._table(self.bse, alpha)[["lower", "upper"]]
+        columns = self._inference(self._errors(), alpha)
+        limits = {name: columns[name] for name in ("lower", "upper")}
+        return pd.DataFrame(limits, self.estimate.blocks[0].names)
 
     @cached_property
     def nobs(self) -> int:
@@ -233,10 +245,10 @@ class Fit(Assessable):
             and sum(block.net.n for block in blocks) <= _FEW_NODES
         )
         if self._covariance is not None or is_small:
-            errors = self._series(np.sqrt(np.diag(self._valid_covariance())))
+            errors = np.sqrt(np.diag(self._valid_covariance()))
             notes += self._error_notes()
         else:
-            errors = self._series(np.full(len(self.params), np.nan))
+            errors = np.full(blocks[0].size, np.nan)
             notes.append("Valid standard errors need simulation: ask for fit.bse to compute them.")
         facts = self.specification.facts()
         if self.llf_is_known and not self.specification.targets:
@@ -253,7 +265,7 @@ class Fit(Assessable):
         elif not self.specification.targets:
             facts["Log-likelihood"] = "not computed yet; ask for fit.llf, fit.aic or fit.bic"
         title = f"{self.specification.title} by {_METHODS[self.estimate.method]}"
-        return Summary(title, facts, self._table(errors), notes)
+        return Summary(title, facts, notes, blocks[0].names, self._inference(errors))
 
     def _error_notes(self) -> list[str]:
         sandwich = "Standard errors are sandwich ones, from simulation."

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tiekit.arguments import screened
 from tiekit.arrays import Floats
@@ -33,7 +32,7 @@ class Assessable:
     def __init_subclass__(cls) -> None:
         screened(cls)
 
-    def cov_params(self) -> pd.DataFrame:
+    def _reported_covariance(self) -> Floats:
         raise NotImplementedError
 
     def diagnose(
@@ -174,7 +173,7 @@ class Assessable:
 
     def _effect_covariance(self) -> Floats:
         """As in the coefficients' own errors, a decay at its bound is taken as known."""
-        covariance = np.array(self.cov_params())
+        covariance = np.array(self._reported_covariance())
         known = self.estimate.blocks[0].decays & np.isnan(np.diag(covariance))
         covariance[known] = covariance[:, known] = 0
         return covariance

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,18 @@ if TYPE_CHECKING:
 
 _STARS = (0.05, 0.01, 0.001)
 _METHODS = {"exact": "MLE", "mple": "MPLE", "mcmle": "MCMC MLE"}
-_COLUMNS = ["estimate", "se", "lower", "upper", "p_value"]
+
+
+class _Entry(NamedTuple):
+    estimate: float
+    se: float
+    lower: float
+    upper: float
+    p_value: float
+
+
+# One fit's entries, each with its term.
+_Column = list[tuple[str, _Entry]]
 
 
 @screened
@@ -34,7 +45,7 @@ _COLUMNS = ["estimate", "se", "lower", "upper", "p_value"]
 class Table:
     """Fits side by side. It prints as text, and shows as HTML in a notebook."""
 
-    _estimates: dict[str, pd.DataFrame]
+    _estimates: dict[str, dict[str, _Entry]]
     _grid: Grid
     _scale: str
     _no_effect: float
@@ -42,7 +53,13 @@ class Table:
     def to_frame(self) -> pd.DataFrame:
         """The numbers: a row for each term, and for each fit its estimate, se, lower, upper and
         p_value."""
-        return pd.concat(self._estimates, axis=1, names=["model", "quantity"]).rename_axis("term")
+        return pd.concat(self._frames(), axis=1, names=["model", "quantity"]).rename_axis("term")
+
+    def _frames(self) -> dict[str, pd.DataFrame]:
+        return {
+            name: pd.DataFrame(list(entries.values()), list(entries), _Entry._fields, float)
+            for name, entries in self._estimates.items()
+        }
 
     def to_text(self) -> str:
         return self._grid.text()
@@ -75,7 +92,7 @@ class Table:
         chosen = [checks.choice("term", term, known) for term in terms]
         series = {
             name: rows.loc[[t for t in chosen if t in rows.index], ["estimate", "lower", "upper"]]
-            for name, rows in self._estimates.items()
+            for name, rows in self._frames().items()
         }
         return plots.intervals(ax, series, self._scale, self._no_effect)
 
@@ -113,7 +130,7 @@ def table(
     labels = {} if labels is None else dict(labels.items())
     footer = _about(named, criteria)
     if checks.choice("show", show, ("coefficients", "effects")) == "coefficients":
-        estimates = {name: _coefficients(fit, level) for name, fit in named.items()}
+        columns = {name: _coefficients(fit, level) for name, fit in named.items()}
         scale, no_effect = "Coefficient (conditional log-odds)", 0.0
         notes = [f"{name}: {note}" for name, fit in named.items() for note in fit.estimate.notes]
     else:
@@ -125,12 +142,13 @@ def table(
         conserved = any(b.space.conserved for f in named.values() for b in f.estimate.blocks)
         kind, no_effect = ("odds_ratio", 1.0) if conserved else ("auto", 0.0)
         effects = {name: fit.effects(kind, level=level, **running) for name, fit in named.items()}
-        estimates = {name: _tested(e.estimates(), no_effect) for name, e in effects.items()}
+        columns = {name: _tested(e.estimates(), no_effect) for name, e in effects.items()}
         scale = next(iter(effects.values())).scale
         notes = [f"{scale}.", *_estimands(list(effects.values()), labels)]
         baselines = (f"{100 * e['baseline'].max():.3g}" if len(e) else "" for e in effects.values())
         footer.insert(0, ["Baseline density (%)", *baselines])
-    estimates = _relabelled(estimates, labels)
+    _require_known(labels, {term for column in columns.values() for term, _ in column})
+    estimates = {name: _relabelled(column, labels) for name, column in columns.items()}
     key = (
         f"{100 * level:g}% intervals in brackets."
         if intervals
@@ -141,18 +159,19 @@ def table(
     return Table(estimates, Grid(["", *named], [body, footer], [key, *notes]), scale, no_effect)
 
 
-def _coefficients(fit: Fit, level: float) -> pd.DataFrame:
-    columns = [fit.params, fit.bse, fit.conf_int(1 - level), fit.pvalues]
-    rows = pd.concat(columns, axis=1).set_axis(_COLUMNS, axis=1)
-    rows.loc[~(rows["se"] > 0), _COLUMNS[1:]] = np.nan  # given, infinite or withheld
-    return rows
+def _coefficients(fit: Fit, level: float) -> _Column:
+    columns = fit._inference(fit._errors(), 1 - level)
+    rows = np.column_stack([columns[name] for name in ("estimate", "se", "lower", "upper", "p")])
+    rows[~(columns["se"] > 0), 1:] = np.nan  # given, infinite or withheld
+    return list(zip(fit.estimate.blocks[0].names, map(_Entry._make, rows.tolist()), strict=True))
 
 
-def _tested(rows: pd.DataFrame, no_effect: float) -> pd.DataFrame:
-    rows = rows.set_axis(_COLUMNS[:-1], axis=1)
-    with np.errstate(divide="ignore"):
-        gap = rows["estimate"] * np.log(rows["estimate"]) if no_effect else rows["estimate"]
-    return rows.assign(p_value=2 * (-(gap / rows["se"]).abs()).map(NormalDist().cdf))
+def _tested(effects: pd.DataFrame, no_effect: float) -> _Column:
+    estimate, se, *_ = columns = effects.to_numpy(float).T
+    with np.errstate(all="ignore"):
+        z = (estimate * np.log(estimate) if no_effect else estimate) / se
+    rows = np.column_stack([*columns, [2 * NormalDist().cdf(-abs(value)) for value in z]])
+    return list(zip(effects.index, map(_Entry._make, rows.tolist()), strict=True))
 
 
 def _estimands(effects: Sequence[pd.DataFrame], labels: Mapping[str, str]) -> list[str]:
@@ -165,23 +184,25 @@ def _estimands(effects: Sequence[pd.DataFrame], labels: Mapping[str, str]) -> li
     ]
 
 
-def _relabelled(estimates: dict[str, pd.DataFrame], labels: Mapping[str, str]) -> dict[str, Any]:
-    known = {term for rows in estimates.values() for term in rows.index}
+def _require_known(labels: Mapping[str, str], known: set[str]) -> None:
     for term in labels:
         if term not in known:
             raise InputError(f"labels names {term!r}, which no row has. {suggestion(term, known)}")
-    renamed = {name: rows.rename(index=dict(labels)) for name, rows in estimates.items()}
-    if any(rows.index.has_duplicates for rows in renamed.values()):
+
+
+def _relabelled(column: _Column, labels: Mapping[str, str]) -> dict[str, _Entry]:
+    entries = {labels.get(term, term): entry for term, entry in column}
+    if len(entries) < len(column):
         raise InputError("labels gives two terms of one fit the same name. Make them differ.")
-    return renamed
+    return entries
 
 
 def _body(
-    estimates: dict[str, pd.DataFrame], digits: int, stars: bool, intervals: bool
+    estimates: dict[str, dict[str, _Entry]], digits: int, stars: bool, intervals: bool
 ) -> list[Row]:
     cells = [
-        {term: _cells(row, digits, stars, intervals) for term, row in rows.iterrows()}
-        for rows in estimates.values()
+        {term: _cells(entry, digits, stars, intervals) for term, entry in entries.items()}
+        for entries in estimates.values()
     ]
     return [
         [label, *(column.get(term, ("", ""))[line] for column in cells)]
@@ -190,17 +211,15 @@ def _body(
     ]
 
 
-def _cells(row: "pd.Series[float]", digits: int, stars: bool, intervals: bool) -> tuple[str, str]:
+def _cells(entry: _Entry, digits: int, stars: bool, intervals: bool) -> tuple[str, str]:
     """A covariate in awkward units gets scientific notation rather than a row of zeros."""
-    size = row[["estimate", "se"]].abs().max()
+    size = max((abs(value) for value in entry[:2] if not math.isnan(value)), default=0)
     awkward = 0 < size < 10.0 ** -max(digits, 2) or 1e7 <= size < math.inf
-    estimate, se, lower, upper = (
-        f"{row[name]:.{max(digits - 1, 0)}e}" if awkward else f"{row[name]:.{digits}f}"
-        for name in _COLUMNS[:-1]
-    )
-    marks = "*" * sum(stars and row["p_value"] < limit for limit in _STARS)
-    spread = "" if np.isnan(row["se"]) else f"[{lower}, {upper}]" if intervals else f"({se})"
-    return "" if np.isnan(row["estimate"]) else estimate + marks, spread
+    style = f".{max(digits - 1, 0)}e" if awkward else f".{digits}f"
+    estimate, se, lower, upper = (format(value, style) for value in entry[:4])
+    marks = "*" * sum(stars and entry.p_value < limit for limit in _STARS)
+    spread = "" if math.isnan(entry.se) else f"[{lower}, {upper}]" if intervals else f"({se})"
+    return "" if math.isnan(entry.estimate) else estimate + marks, spread
 
 
 def _about(named: dict[str, Fit], criteria: bool | None) -> list[Row]:
@@ -214,6 +233,6 @@ def _about(named: dict[str, Fit], criteria: bool | None) -> list[Row]:
     shown = [f.llf_is_maximum and (f.llf_is_known if criteria is None else criteria) for f in fits]
     if any(shown):
         for label, name in (("Log-likelihood", "llf"), ("AIC", "aic"), ("BIC", "bic")):
-            values = (getattr(f, name) if s else np.nan for f, s in zip(fits, shown, strict=True))
-            rows.append([label, *("" if np.isnan(value) else f"{value:,.1f}" for value in values)])
+            values = (getattr(f, name) if s else math.nan for f, s in zip(fits, shown, strict=True))
+            rows.append([label, *("" if math.isnan(x) else f"{x:,.1f}" for x in values)])
     return rows

@@ -1,11 +1,12 @@
 """The summary of one fit, for a terminal or a notebook."""
 
+import math
 import textwrap
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
+from tiekit.arrays import Floats
 from tiekit.assess.frames import WIDTH, brief
 from tiekit.report.escape import as_html, as_text, without_mathjax
 from tiekit.report.layout import Grid
@@ -15,25 +16,31 @@ _STARS = {0.001: "***", 0.01: "**", 0.05: "*"}
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary:
-    """`table` has the columns estimate, se, mcse, z, p, lower and upper."""
+    """A fit's facts, coefficients and notes. It prints as text, and shows as HTML in a notebook."""
 
     title: str
     facts: dict[str, str]
-    table: pd.DataFrame
     notes: list[str]
+    _terms: list[str]
+    _columns: dict[str, Floats]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each coefficient: estimate, se, mcse, z, p, lower and upper."""
+        return pd.DataFrame(self._columns, self._terms)
 
     def _grid(self) -> Grid:
-        table = self.table
+        numbers = {name: column.tolist() for name, column in self._columns.items()}
         columns = {
-            "Estimate": table["estimate"].map(_number),
-            "Std. error": table["se"].map(_number),
+            "Estimate": list(map(_number, numbers["estimate"])),
+            "Std. error": list(map(_number, numbers["se"])),
         }
-        if table["mcse"].any():
-            columns["MC error"] = table["mcse"].map(lambda error: brief(error, 2) if error else "")
-        columns["z"] = table["z"].map(lambda z: "" if np.isnan(z) else f"{z:.2f}")
-        columns["p"] = table["p"].map(_p_value)
-        rows = [[str(name), *cells] for name, *cells in pd.DataFrame(columns).itertuples()]
-        legend = ["* p < 0.05, ** p < 0.01, *** p < 0.001"] * bool((table["p"] < 0.05).any())
+        if any(error > 0 for error in numbers["mcse"]):
+            columns["MC error"] = [brief(error, 2) if error else "" for error in numbers["mcse"]]
+        columns["z"] = ["" if math.isnan(z) else f"{z:.2f}" for z in numbers["z"]]
+        columns["p"] = list(map(_p_value, numbers["p"]))
+        rows = list(map(list, zip(self._terms, *columns.values(), strict=True)))
+        legend = ["* p < 0.05, ** p < 0.01, *** p < 0.001"] * any(p < 0.05 for p in numbers["p"])
         return Grid(["", *columns], [rows], legend + self.notes)
 
     def __repr__(self) -> str:
@@ -61,11 +68,11 @@ class Summary:
 
 
 def _number(value: float) -> str:
-    if np.isnan(value):
+    if math.isnan(value):
         return ""
     return f"{value:.4f}" if value == 0 or 0.005 <= abs(value) < 1e6 else f"{value:.3e}"
 
 
 def _p_value(p: float) -> str:
     stars = next((stars for level, stars in _STARS.items() if p < level), "")
-    return "" if np.isnan(p) else ("<0.0001" if p < 1e-4 else f"{p:.4f}") + stars
+    return "" if math.isnan(p) else ("<0.0001" if p < 1e-4 else f"{p:.4f}") + stars

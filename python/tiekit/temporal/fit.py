@@ -51,15 +51,12 @@ class TemporalFit(AssessableInTime):
             self.estimate.notes.append(note)
             warn(note)
 
-    def _table(self, errors: "pd.Series[float]", alpha: float = 0.05) -> pd.DataFrame:
-        table = super()._table(errors, alpha)
+    def _inference(self, errors: Floats, alpha: float = 0.05) -> dict[str, Floats]:
+        columns = super()._inference(errors, alpha)
         if self._replicates is not None:
             limits = np.quantile(self._identified(), [alpha / 2, 1 - alpha / 2], axis=0)
-            for name, limit in zip(("lower", "upper"), limits, strict=True):
-                column = table[name].to_numpy(copy=True)
-                column[self._estimated] = limit
-                table[name] = column
-        return table
+            columns["lower"][self._estimated], columns["upper"][self._estimated] = limits
+        return columns
 
     def _error_notes(self) -> list[str]:
         if self._replicates is None:
