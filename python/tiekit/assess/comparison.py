@@ -1,7 +1,8 @@
 """Observed features beside simulated ones: envelopes and Monte Carlo p-values."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -11,8 +12,9 @@ from tiekit import checks
 from tiekit.arguments import screened
 from tiekit.arrays import Floats
 from tiekit.assess import plots
-from tiekit.assess.features import Feature, on_same_levels
+from tiekit.assess.features import Feature
 from tiekit.assess.frames import Report
+from tiekit.assess.levels import as_labels, on_same_levels, stacked
 from tiekit.data import Network
 from tiekit.model.model import Model
 from tiekit.running import Runner
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Batches = Iterable[list[Network]]
+_COLUMNS = ["observed", "mean", "sd", "lower", "upper", "p_value"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +31,9 @@ class Measured:
     """A feature, with a row for each network. The data have several if dyads were filled in."""
 
     feature: Feature
-    observed: pd.DataFrame
-    simulated: pd.DataFrame
+    levels: list[Hashable]
+    observed: Floats
+    simulated: Floats
 
 
 def measure(
@@ -40,10 +44,7 @@ def measure(
     for block, data, draws in blocks:
         observed.append(_of_block(features, block, data, runner))
         simulated.append(_of_block(features, block, draws, runner))
-    return [
-        Measured(f, *on_same_levels(_pooled(f, [b[k] for b in s]) for s in (observed, simulated)))
-        for k, f in enumerate(features)
-    ]
+    return [_pooled(*each) for each in zip(features, *observed, *simulated, strict=True)]
 
 
 def _of_block(
@@ -53,14 +54,29 @@ def _of_block(
         [f.measure(block, networks, runner.stage(f"Measuring {f.name}")) for f in features]
         for networks in batches
     ]
-    return [pd.concat(on_same_levels(p), ignore_index=True) for p in zip(*parts, strict=True)]
+    return parts[0] if len(parts) == 1 else list(map(stacked, zip(*parts, strict=True)))
 
 
-def _pooled(feature: Feature, blocks: list[pd.DataFrame]) -> pd.DataFrame:
-    blocks = on_same_levels(blocks)
+def _pooled(feature: Feature, *frames: pd.DataFrame) -> Measured:
+    """From a frame for each block's data, and then one for each block's draws."""
+    levels, tables = on_same_levels(frames)
+    blocks = len(tables) // 2
     # A fully observed block has one row, which is added to each of another's fillings.
-    total = sum(block.to_numpy() for block in blocks)
-    return pd.DataFrame(total / (1 if feature.additive else len(blocks)), columns=blocks[0].columns)
+    observed, simulated = (
+        reduce(np.add, side) / (1 if feature.additive else blocks)
+        for side in (tables[:blocks], tables[blocks:])
+    )
+    return Measured(feature, levels, observed, simulated)
+
+
+@np.errstate(all="ignore")
+def moments(rows: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and variance without its NaNs, or NaN where too few values remain."""
+    rows = np.asfortranarray(rows)  # NumPy sums adjacent values more accurately
+    known = ~np.isnan(rows)
+    count = known.sum(axis=0)
+    mean = np.where(known, rows, 0).sum(axis=0) / count
+    return mean, np.where(known, (rows - mean) ** 2, 0).sum(axis=0) / np.maximum(count - 1, 0)
 
 
 def _upper_tail(observed: Floats, simulated: Floats) -> float:
@@ -73,22 +89,20 @@ def _upper_tail(observed: Floats, simulated: Floats) -> float:
     return float((1 + len(simulated) - below) / (1 + len(simulated)))
 
 
-def _envelope(measured: Measured, level: float) -> pd.DataFrame:
+def _envelope(measured: Measured, level: float) -> Floats:
+    """A row of _COLUMNS for each level."""
     observed, simulated = measured.observed, measured.simulated
-    columns = zip(observed.to_numpy().T, simulated.to_numpy().T, strict=True)
+    columns = zip(observed.T, simulated.T, strict=True)
     tails = np.array([min(_upper_tail(o, s), _upper_tail(-o, -s)) for o, s in columns])
-    return pd.DataFrame(
-        {
-            "observed": observed.mean(),
-            "mean": simulated.mean(),
-            "sd": simulated.std(),
-            "lower": simulated.quantile((1 - level) / 2, interpolation="lower"),
-            "upper": simulated.quantile((1 + level) / 2, interpolation="higher"),
-            "p_value": np.minimum(2 * tails, 1),
-        }
-    )
+    last = (~np.isnan(simulated)).sum(axis=0) - 1  # NaNs sort to the end
+    ranks = np.array([np.floor(last * ((1 - level) / 2)), np.ceil(last * ((1 + level) / 2))], int)
+    ends = np.take_along_axis(np.sort(simulated, axis=0), ranks, axis=0)
+    mean, variance = moments(simulated)
+    p_value = np.minimum(2 * tails, 1)
+    return np.column_stack([moments(observed)[0], mean, np.sqrt(variance), *ends, p_value])
 
 
+@np.errstate(all="ignore")
 def overall_p_value(measured: Measured) -> float:
     """One test for all of a feature's levels: how far out the data lie among the draws.
 
@@ -100,24 +114,12 @@ def overall_p_value(measured: Measured) -> float:
     floor = 0.0
     if measured.feature.axes:
         observed, simulated, floor = observed**0.5, simulated**0.5, 0.25
-    together = pd.concat([observed.mean().to_frame().T, simulated])
-    centre, variance = together.mean(), together.var() + floor
-    variance = variance.where(variance > (1e-10 * centre) ** 2)
-    if centre.isna().all() or observed.isna().all(axis=None):
+    centre, variance = moments(np.vstack([moments(observed)[0], simulated]))
+    if np.isnan(centre).all() or np.isnan(observed).all():
         return np.nan
-    distances = (((side - centre) ** 2 / variance).sum(axis=1) for side in (observed, simulated))
-    return _upper_tail(*(distance.to_numpy() for distance in distances))
-
-
-def _joined(parts: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """One frame by statistic and level, in which whole-number levels stay whole numbers."""
-    statistics = [name for name, part in parts.items() for _ in part.index]
-    levels = [level for part in parts.values() for level in part.index]
-    index = pd.MultiIndex.from_arrays(
-        [statistics, pd.Index(levels, dtype=object, tupleize_cols=False)],
-        names=["statistic", "level"],
-    )
-    return pd.concat(parts.values(), ignore_index=True).set_axis(index)
+    scale = np.where(variance + floor > (1e-10 * centre) ** 2, variance + floor, np.nan)
+    distances = (np.nansum((side - centre) ** 2 / scale, axis=1) for side in (observed, simulated))
+    return _upper_tail(*distances)
 
 
 @screened
@@ -144,11 +146,19 @@ class Comparison(Report):
         undefined = [
             f"{name} is undefined in {count:,} of the draws, which are left out."
             for name, m in by_name.items()
-            if (count := m.simulated.isna().any(axis=1).sum())
+            if (count := np.isnan(m.simulated).any(axis=1).sum())
         ]
-        simulated = _joined({name: m.simulated.T for name, m in by_name.items()}).T
+        index = pd.MultiIndex.from_arrays(
+            [
+                [name for name, m in by_name.items() for _ in m.levels],
+                as_labels([level for m in by_name.values() for level in m.levels]),
+            ],
+            names=["statistic", "level"],
+        )
+        envelopes = np.vstack([_envelope(m, level) for m in by_name.values()])
+        draws = np.hstack([m.simulated for m in by_name.values()])
         return cls.of(
-            _joined({name: _envelope(m, level) for name, m in by_name.items()}),
+            pd.DataFrame(envelopes, index, _COLUMNS),
             title,
             [
                 f"lower and upper enclose {100 * level:g}% of the draws; p_value is two-sided.",
@@ -157,7 +167,7 @@ class Comparison(Report):
                 *undefined,
             ],
             overall=pd.Series({n: overall_p_value(m) for n, m in by_name.items()}, name="p_value"),
-            simulated=simulated.rename_axis("draw"),
+            simulated=pd.DataFrame(draws, pd.RangeIndex(len(draws), name="draw"), index.copy()),
             _axes={name: m.feature.axes for name, m in by_name.items()},
             _level=level,
         )

@@ -10,10 +10,11 @@ import pandas as pd
 
 from tiekit import checks
 from tiekit.assess import degeneracy, plots
-from tiekit.assess.comparison import Comparison, Measured
+from tiekit.assess.comparison import Comparison, Measured, moments
 from tiekit.assess.features import Catalogue, Feature, Statistics, counts
 from tiekit.assess.frames import Report, brief, without_mathjax, wrapped
 from tiekit.assess.gof import as_gof, under_model
+from tiekit.assess.levels import as_labels
 from tiekit.errors import (
     DataSupportError,
     DegeneracyError,
@@ -192,8 +193,8 @@ def diagnose(
         failure, waiting = _failed(str(error), _LONGER_RUN), _waiting("estimation")
         return _diagnosis([support, failure, waiting, waiting], chains, trace)
     gof = as_gof(blocks, [*measured, scores], 0.95, targets)
-    drawn = ties.simulated.to_numpy()[:, 0]
-    expected = targets.get("edges", drawn.mean()) if targets else ties.observed.to_numpy().mean()
+    drawn = ties.simulated[:, 0]
+    expected = targets.get("edges", drawn.mean()) if targets else ties.observed.mean()
     extreme, evidence = degeneracy.extremes(blocks, expected, drawn)
     if extreme:
         return degenerate(evidence, gof)
@@ -287,9 +288,9 @@ def _chain_table(trace: Trace | None) -> pd.DataFrame:
 def _with_distances(chains: pd.DataFrame, estimate: Estimate, scores: Measured) -> pd.DataFrame:
     """Distances from fresh draws at the final coefficients, which the sample cannot vouch for."""
     matched = np.diag(estimate.covariance) > 0
-    gaps, spread = scores.simulated.mean() - scores.observed.mean(), scores.simulated.std()
-    gaps = gaps.where(gaps.abs() > 1e-10 * scores.observed.mean().abs(), 0.0)
-    distances = (gaps / spread).fillna(0.0)[matched]
+    observed, (mean, variance) = moments(scores.observed)[0], moments(scores.simulated)
+    gaps = np.where(np.abs(mean - observed) > 1e-10 * np.abs(observed), mean - observed, 0.0)
+    distances = (pd.Series(gaps, as_labels(scores.levels)) / np.sqrt(variance)).fillna(0.0)[matched]
     return chains.reindex(distances.index).assign(distance=distances).rename_axis("term")
 
 

@@ -137,10 +137,9 @@ def effects(
     infinite = np.isinf(estimate.coef[reported_columns(model)])
     effect[infinite & np.array([e.second is None for e in estimands.values()], bool)] = np.nan
     se[infinite] = np.nan
-    table = pd.DataFrame(
-        {"effect": effect, "se": se, "lower": effect - z * se, "upper": effect + z * se},
-        index=pd.Index(list(estimands), name="term"),
-    ).assign(baseline=averages.density, estimand=[e.words for e in estimands.values()])
+    columns = {"effect": effect, "se": se, "lower": effect - z * se, "upper": effect + z * se}
+    words = [e.words for e in estimands.values()]
+    table = _table("term", list(estimands), columns, averages.density, words)
     title = "Average effects on the probability of a tie, in percentage points"
     return Effects.of(table, title, _notes(estimate, averages, se, level), level=level)
 
@@ -160,14 +159,10 @@ def _odds_ratios(estimate: Estimate, covariance: Floats, level: float) -> Effect
     margin = critical_value(level) * se
     with np.errstate(over="ignore"):
         ratio, lower, upper = np.exp([coef, coef - margin, coef + margin])
-    table = pd.DataFrame(
-        {"odds_ratio": ratio, "se": ratio * se, "lower": lower, "upper": upper},
-        index=pd.Index([model.names[k] for k in chosen], name="term"),
-    ).assign(
-        baseline=sum(len(b.net.ties) for b in estimate.blocks)
-        / (sum(b.net.dyad_count - len(b.net.missing) for b in estimate.blocks) or np.nan),
-        estimand=words[chosen],
-    )
+    dyads = sum(b.net.dyad_count - len(b.net.missing) for b in estimate.blocks)
+    density = sum(len(b.net.ties) for b in estimate.blocks) / (dyads or np.nan)
+    columns = {"odds_ratio": ratio, "se": ratio * se, "lower": lower, "upper": upper}
+    table = _table("term", [model.names[k] for k in chosen], columns, density, words[chosen])
     notes = [
         "Each is how many times more probable an allowed network is than one with a unit less of "
         f"that statistic and the same other statistics. Intervals cover {100 * level:g}%."
@@ -207,12 +202,18 @@ def contrast(
         ", ".join(f"{name} = {amount:g}" for name, amount in stated.items()) or "as observed"
         for stated in (first, second)
     ]
-    table = pd.DataFrame(
-        {"probability": value, "se": se, "lower": lower, "upper": upper},
-        index=pd.Index(["first", "second", "difference"], name="configuration"),
-    ).assign(baseline=averages.density, estimand=[*words, "first minus second"])
+    columns = {"probability": value, "se": se, "lower": lower, "upper": upper}
+    rows, words = ["first", "second", "difference"], [*words, "first minus second"]
+    table = _table("configuration", rows, columns, averages.density, words)
     title = "Average probability of a tie in two configurations, in percent"
     return Effects.of(table, title, _notes(estimate, averages, se, level), level=level)
+
+
+def _table(
+    kind: str, rows: list[str], columns: dict[str, Floats], baseline: float, estimands: Any
+) -> pd.DataFrame:
+    about = {"baseline": np.full(len(rows), baseline), "estimand": estimands}
+    return pd.DataFrame(columns | about, pd.Index(rows, name=kind))
 
 
 def _stated(model: Model, stated: Any) -> Configuration:

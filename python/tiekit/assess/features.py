@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -11,12 +11,13 @@ import pandas as pd
 
 from tiekit import _core, checks
 from tiekit.arrays import Flags, Floats
+from tiekit.assess.levels import as_labels, stacked
 from tiekit.data import Network
 from tiekit.errors import InputError
 from tiekit.memory import require_memory
 from tiekit.model.building import measuring
 from tiekit.model.model import Model
-from tiekit.model.tally import Tally, widened
+from tiekit.model.tally import Tally
 from tiekit.running import Runner
 from tiekit.terms import Formula, as_formula, nodemix
 from tiekit.terms.counts import require_values
@@ -211,7 +212,7 @@ class Catalogue:
             graphs = [network.ties for network in networks]
             found = _histograms(_core.distance_counts(n, directed, graphs, sources, runner))
             pairs = np.column_stack([found, count * (n - 1) - found.sum(axis=1)])
-            levels = pd.Index([*range(1, found.shape[1] + 1), math.inf], dtype=object)
+            levels = as_labels([*range(1, found.shape[1] + 1), math.inf])
             return pd.DataFrame(pairs * (n / max(count, 1) / (2 - directed)), columns=levels)
 
         note = (
@@ -233,8 +234,10 @@ def _tally(model: Model, networks: list[Network], runner: Runner) -> Tally:
 
 
 def _histograms(rows: Sequence[Any]) -> Floats:
-    levels = max(map(len, rows))
-    return np.vstack([widened(row[None], levels) for row in rows])
+    table = np.zeros((len(rows), max(map(len, rows))))
+    for place, row in enumerate(rows):
+        table[place, : len(row)] = row
+    return table
 
 
 def _degree_of_each(net: Network, kind: str) -> Any:
@@ -327,19 +330,9 @@ def _from_function(function: Callable[[Network], Any]) -> Feature:
         for network in networks:
             rows.append(row(network))
             runner.advance(1)
-        return pd.concat(on_same_levels(rows), ignore_index=True)
+        return stacked(rows)
 
     return Feature(name, measure, additive=False)
-
-
-def on_same_levels(frames: Iterable[pd.DataFrame]) -> list[pd.DataFrame]:
-    """The frames with each other's columns; a level that one never reached counts zero."""
-    frames = list(frames)
-    levels = list(dict.fromkeys(level for frame in frames for level in frame.columns))
-    if all(isinstance(level, int | float) for level in levels):
-        levels.sort()
-    index = pd.Index(levels, dtype=object, tupleize_cols=False)
-    return [frame.reindex(columns=index, fill_value=0.0) for frame in frames]
 
 
 def _by_amount(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import pandas as pd
+import numpy as np
 
 from tiekit import checks
 from tiekit.arrays import Floats
@@ -63,8 +63,10 @@ def under_model(
     measured = measure(features, networks, runner)
     if not targets:
         return measured
-    stated = pd.DataFrame([targets])
-    return [replace(m, observed=stated.reindex(columns=m.simulated.columns)) for m in measured]
+    return [
+        replace(m, observed=np.array([[targets.get(str(level), np.nan) for level in m.levels]]))
+        for m in measured
+    ]
 
 
 def as_gof(

@@ -72,10 +72,12 @@ def null_test(
         notes.append(f"The {len(net.missing):,} unobserved dyads are left out of every network.")
     title = f"The data beside {draws:,} random networks with the same {kept}"
     result = Comparison.between(measured, level, title, notes)
-    observed, mean = result["observed"], result["mean"]
-    margin = critical_value(level) * result["sd"] / np.sqrt(result.simulated.count().to_numpy())
-    ends = np.sort([observed / (mean - margin), observed / (mean + margin)], axis=0)
-    result["ratio"] = observed / mean
+    observed, mean, sd = result.to_numpy().T[:3]
+    counts = (~np.isnan(result.simulated.to_numpy())).sum(axis=0)
+    with np.errstate(all="ignore"):
+        margin = critical_value(level) * sd / np.sqrt(counts)
+        ends = np.sort([observed / (mean - margin), observed / (mean + margin)], axis=0)
+        result["ratio"] = observed / mean
     # If the null's mean may be zero, no ratio can be ruled out.
-    result["ratio_lower"], result["ratio_upper"] = np.where(margin < mean.abs(), ends, np.nan)
+    result["ratio_lower"], result["ratio_upper"] = np.where(margin < np.abs(mean), ends, np.nan)
     return result

@@ -76,7 +76,7 @@ def predict(
     if fixed.any():
         notes.append("A fixed dyad is decided by a constraint or an infinite coefficient.")
     tie = np.where(_listed(net, chosen, net.missing), np.nan, _listed(net, chosen, net.ties))
-    table = net.pair_table(chosen).assign(tie=tie, probability=probability, mcse=mcse, fixed=fixed)
+    table = net.pair_table(chosen, tie=tie, probability=probability, mcse=mcse, fixed=fixed)
     given = "given the rest of the network" if kind == "conditional" else "under the model"
     return Predictions.of(table, f"{kind.capitalize()} probability of each tie, {given}", notes)
 
@@ -90,7 +90,7 @@ def mean_probability(
 ) -> tuple[Floats, Floats, Flags]:
     """Averaging each state's conditional probabilities is far more exact than counting its ties."""
     frozen = block.space.frozen(pairs)
-    free = pairs[~frozen]
+    free = pairs.compress(~frozen, axis=0)
     total, squares, count = np.zeros(len(free)), np.zeros(len(free)), 0
     held = np.full(len(free), not block.space.conserved)
     for state in states:
@@ -112,10 +112,8 @@ def mean_probability(
         variance = (total + 1) * (count - total + 1) / (count + 2) ** 2
     else:
         variance = np.maximum(squares / count - mean**2, 0) * count / max(count - 1, 1)
-    probability, mcse = (
-        _listed(block.net, pairs, block.net.ties).astype(float),
-        np.zeros(len(pairs)),
-    )
+    probability, mcse = np.zeros((2, len(pairs)))
+    probability[frozen] = _listed(block.net, pairs.compress(frozen, axis=0), block.net.ties)
     probability[~frozen], mcse[~frozen] = mean, np.sqrt(variance / count)
     frozen[~frozen] = held
     return probability, mcse, frozen
@@ -145,14 +143,15 @@ def _dyads_of(net: Network, nodes: Any) -> Pairs:
     require_memory(
         100 * len(nodes) * net.n, "Listing these dyads", "Choose pairs= or fewer nodes=."
     )
-    everyone = np.arange(net.n, dtype=np.uint32)
-    pairs = np.column_stack([np.repeat(everyone[nodes], net.n), np.tile(everyone, len(nodes))])
-    outside = ~np.isin(everyone, nodes)[pairs[:, 1]]
+    chosen = np.zeros(net.n, bool)
+    chosen[nodes] = True
+    # A dyad between two chosen nodes stands in both of their rows.
+    ends, others = nodes[:, None], np.arange(net.n)
+    rows, heads = np.nonzero(ends != others if net.directed else ~chosen | (ends < others))
+    pairs = np.stack([nodes[rows], heads], axis=1, dtype=np.uint32, casting="unsafe")
     if net.directed:
-        pairs = np.vstack([pairs[pairs[:, 0] != pairs[:, 1]], pairs[outside, ::-1]])
-    else:
-        pairs = pairs[outside | (pairs[:, 0] < pairs[:, 1])]
-    return pairs[~Space.of(net).frozen(pairs)]
+        pairs = np.vstack([pairs, pairs.compress(~chosen[heads], axis=0)[:, ::-1]])
+    return pairs.compress(~Space.of(net).frozen(pairs), axis=0)
 
 
 def _positions(net: Network, pairs: Any) -> Pairs:

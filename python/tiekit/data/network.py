@@ -147,21 +147,27 @@ class Network:
         `pairs` are node positions. With `values`, one for each pair, the result is valued.
         """
         pairs = self._nodes.checked_pairs(pairs)
-        keys = keys_of(pairs, self.directed)
-        if values is None:
-            keys = distinct(keys)
-        else:
+        if values is not None:
             values = as_numbers(values, "the ties")
+            keys = keys_of(pairs, self.directed)
             if values.shape != keys.shape or len(distinct(keys)) < len(keys):
                 raise InputError("Give each pair once, with one value.")
             if not np.isfinite(values).all():
                 raise InputError("Tie values must be finite.")
-            order = order_of(keys)
-            order = order[values[order] != 0]
-            keys, values = keys[order], frozen(values[order])
-        result = self._replace(ties=unpack(keys), values=values, missing=NO_PAIRS)
+        result = self._with_valid_ties(pairs, values)
         result._check_ties()
         return result
+
+    def _with_valid_ties(self, pairs: Pairs, values: Any = None) -> Self:
+        """`with_ties` without its checks, for a sampler's draws."""
+        keys = keys_of(pairs, self.directed)
+        if values is None:
+            keys = distinct(keys)
+        else:
+            order = order_of(keys)
+            order = order[values[order] != 0]
+            keys, values = keys[order], frozen(values[order].astype(float, copy=False))
+        return self._replace(ties=unpack(keys), values=values, missing=NO_PAIRS)
 
     def binary(self, at_least: float | None = None) -> Self:
         """The binary network of the ties whose value is `at_least` this, or else is not zero."""
@@ -251,20 +257,21 @@ class Network:
     @property
     def edges(self) -> pd.DataFrame:
         """The ties by id: source, target and, in a valued network, value."""
-        table = self.pair_table(self.ties)
-        return table if self.values is None else table.assign(value=self.values.copy())
+        values = {} if self.values is None else {"value": self.values}
+        return self.pair_table(self.ties, **values)
 
-    def pair_table(self, pairs: Pairs) -> pd.DataFrame:
+    def pair_table(self, pairs: Pairs, **columns: Any) -> pd.DataFrame:
         """Pairs of positions, such as `net.missing`, as a table of source and target ids.
 
-        In a two-mode network, sources are of the first mode.
+        In a two-mode network, sources are of the first mode. Further `columns` follow the ids.
         """
         ids, pairs = self._nodes.ids, self._nodes.checked_pairs(pairs)
         if self.modes is not None:
             pairs = np.where(
                 self.modes[pairs[:, :1]] > self.modes[pairs[:, 1:]], pairs[:, ::-1], pairs
             )
-        return pd.DataFrame({"source": ids.take(pairs[:, 0]), "target": ids.take(pairs[:, 1])})
+        ends = {"source": ids.take(pairs[:, 0]), "target": ids.take(pairs[:, 1])}
+        return pd.DataFrame(ends | columns)
 
     def positions(self, ids: Any, what: str = "the list of nodes") -> Ints:
         """The positions of these ids. `what` names them in an error."""

@@ -54,7 +54,7 @@ class Draws(Sequence[Network]):
         return self._network(self._ties[index])
 
     def _network(self, graph: Pairs) -> Network:
-        return self._net.with_ties(graph[:, :2], graph[:, 2] if graph.shape[1] > 2 else None)
+        return self._net._with_valid_ties(graph[:, :2], graph[:, 2] if graph.shape[1] > 2 else None)
 
     def __iter__(self) -> Iterator[Network]:
         return map(self.__getitem__, range(len(self)))

@@ -7,7 +7,8 @@ from typing import cast
 
 import pandas as pd
 
-from tiekit.assess.features import Catalogue, Feature, on_same_levels
+from tiekit.assess.features import Catalogue, Feature
+from tiekit.assess.levels import stacked
 from tiekit.data import Network
 from tiekit.data.pairs import both
 from tiekit.data.panel_transitions import Transition
@@ -33,7 +34,7 @@ def _by_past(name: str, rows: Callable[[list[Transition], Runner], pd.DataFrame]
     def measure(block: Model, networks: list[Network], runner: Runner) -> pd.DataFrame:
         groups = groupby(cast(list[Transition], networks), key=lambda net: id(net.past))
         parts = [rows(list(group), runner) for _, group in groups]
-        return pd.concat(on_same_levels(parts), ignore_index=True)
+        return stacked(parts)
 
     return Feature(name, measure)
 
