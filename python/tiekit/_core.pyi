@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tiekit.arrays import Codes, Floats, Ints, Pairs
-from tiekit.contact.engine import Plan
+from tiekit.contact.plan import Plan
 from tiekit.contact.process import Process
 from tiekit.model.design import Rows
 from tiekit.model.references import Counts

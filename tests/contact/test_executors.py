@@ -8,7 +8,7 @@ import tiekit as tk
 from pandas.testing import assert_frame_equal
 from tiekit.contact import jobs
 from tiekit.contact.checkpoint import Checkpoint
-from tiekit.contact.engine import Plan
+from tiekit.contact.plan import Plan
 
 STUDY = {
     "design": {"n": [30, 200], "focus_size": [4, 10], "migration": [1, 30]},

@@ -11,7 +11,8 @@ import pandas as pd
 from tiekit import checks
 from tiekit.arguments import screened
 from tiekit.contact import adequacy, engine, theory
-from tiekit.contact.engine import Plan
+from tiekit.contact.budget import require_equilibrium
+from tiekit.contact.plan import Plan, durations
 from tiekit.contact.process import Process
 from tiekit.contact.trajectory import Trajectory, as_network, event_table
 from tiekit.data import Network, Panel
@@ -54,7 +55,7 @@ class ContactProcess(ABC):
 
     def _in_equilibrium(self) -> list[Process]:
         mixture = self.mixture
-        engine.require_equilibrium(mixture[0])
+        require_equilibrium(mixture[0])
         return mixture
 
     def expected(self) -> pd.Series:
@@ -103,7 +104,7 @@ class ContactProcess(ABC):
 
         The tie may have dissolved and formed again meanwhile. Several lags give a Series.
         """
-        lags = engine.durations("lag", lag)
+        lags = durations("lag", lag)
         chances = theory.persistence(_jumping(self._in_equilibrium()), lags)
         if not np.iterable(lag):
             return float(chances[0])
@@ -114,7 +115,7 @@ class ContactProcess(ABC):
 
         `variance_fast` is the paper's equation 11. Several times give a row each.
         """
-        times = engine.durations("time", time)
+        times = durations("time", time)
         moments = theory.coresidence(_jumping(self.mixture), times)
         table = pd.DataFrame(moments, pd.Index(times, name="time"))
         return table if np.iterable(time) else table.iloc[0]

@@ -12,11 +12,12 @@ import pandas as pd
 from tiekit import checks
 from tiekit.arrays import Floats, Pairs
 from tiekit.contact import theory
-from tiekit.contact.engine import Kept, Plan, require_simple
+from tiekit.contact.engine import Kept
 from tiekit.contact.fitted import RATES, RATIOS, ContactFit
 from tiekit.contact.jobs import Job
 from tiekit.contact.matching import HUGE, TINY, Match, Matcher
 from tiekit.contact.model import ContactModel
+from tiekit.contact.plan import Plan, require_simple
 from tiekit.data import Network, Panel
 from tiekit.errors import DataSupportError, InputError, listing, warn
 from tiekit.model.building import statistics

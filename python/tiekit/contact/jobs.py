@@ -14,8 +14,9 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from tiekit import _core
-from tiekit.contact import engine
-from tiekit.contact.engine import Cell, Kept, Plan
+from tiekit.contact import budget, engine
+from tiekit.contact.engine import Kept
+from tiekit.contact.plan import Cell, Plan
 from tiekit.contact.process import Process
 from tiekit.errors import InputError, TiekitError
 from tiekit.running import Runner
@@ -104,7 +105,7 @@ class Job:
 
     @cached_property
     def _costs(self) -> list[int]:
-        return [engine.cost(mixture, self.plan) for mixture in self.mixtures]
+        return [budget.cost(mixture, self.plan) for mixture in self.mixtures]
 
     def _shares(self, runs: range) -> Iterator[tuple[int, range]]:
         """The models that these runs belong to, and which of their replications they are."""
@@ -128,7 +129,7 @@ class Job:
         for index, share in self._shares(runs):
             size = self._costs[index] / events
             if self.recorder is not None:
-                held = engine.snapshot_bytes(self.mixtures[index][0], self.plan)
+                held = budget.snapshot_bytes(self.mixtures[index][0], self.plan)
                 size = max(size, held / _BATCH_BYTES)
             at, stop = (index * self.replications + end for end in (share.start, share.stop))
             while at < stop:
@@ -145,7 +146,7 @@ class Job:
         """Refuse at once what would fail later. Workers judge their own memory."""
         Runner(threads, progress)
         cells = self.batch(self.runs).cells
-        engine.require_runnable(cells, self.plan, here=_as_executor(executor) is None)
+        budget.require_runnable(cells, self.plan, here=_as_executor(executor) is None)
         self.cost(self.runs)
 
     def run(

@@ -14,9 +14,9 @@ from tiekit import checks
 from tiekit.arguments import screened
 from tiekit.contact.base import ContactProcess, Times, numbered
 from tiekit.contact.checkpoint import Checkpoint, digest
-from tiekit.contact.engine import Plan
 from tiekit.contact.jobs import Job, joined
 from tiekit.contact.model import ContactModel
+from tiekit.contact.plan import Plan
 from tiekit.contact.recording import Statistics, with_zero_counts
 from tiekit.contact.spatial import SpatialContactModel
 from tiekit.data import Network
