@@ -11,6 +11,7 @@ from tiekit.arrays import Codes, Pairs
 from tiekit.contact.engine import Kept
 from tiekit.contact.trajectory import as_network
 from tiekit.data import Network
+from tiekit.data.pairs import NO_PAIRS
 from tiekit.model.model import Model
 from tiekit.model.tally import Tally
 from tiekit.running import Runner
@@ -26,7 +27,7 @@ class Statistics:
     taken: Collection[str]
 
     def model(self, foci: Codes) -> Model:
-        ties = np.empty((0, 2), np.uint32) if self.start is None else self.start.ties
+        ties = NO_PAIRS if self.start is None else self.start.ties
         return Model(as_network((ties, foci), self.start), self.formula)
 
     def __call__(self, kept: list[Kept], runner: Runner) -> pd.DataFrame:

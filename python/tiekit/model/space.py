@@ -89,7 +89,8 @@ def only(pairs: Pairs) -> Listed:
     return Listed(pairs, np.zeros(len(pairs)), default=1.0)
 
 
-def dyads_text(net: Network, pairs: Pairs, most: int = 5) -> str:
+def dyads_text(net: Network, pairs: Pairs) -> str:
     """The first few dyads by id, for a message."""
+    most = 5
     shown = ", ".join(f"({net.ids[tail]}, {net.ids[head]})" for tail, head in pairs[:most])
     return shown if len(pairs) <= most else f"{shown} and {len(pairs) - most:,} more"

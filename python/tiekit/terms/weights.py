@@ -27,8 +27,8 @@ def several(name: str, values: object) -> tuple[object, ...]:
     return items
 
 
-def wholes(name: str, values: object, least: int = 0) -> list[int]:
-    return [whole(name, value, least) for value in several(name, values)]
+def wholes(name: str, values: object) -> list[int]:
+    return [whole(name, value) for value in several(name, values)]
 
 
 def at_levels(wanted: Sequence[int]) -> Table:

@@ -13,7 +13,7 @@ from tiekit.assess.conditionals import contexts
 from tiekit.assess.effects import Effects, _stated, reported_columns
 from tiekit.assess.intervals import critical_value, standard_errors
 from tiekit.assess.predict import chosen_pairs
-from tiekit.data.pairs import among, keys_of
+from tiekit.data.pairs import NO_PAIRS, among, keys_of
 from tiekit.errors import InputError
 from tiekit.estimate.problem import observed_part
 from tiekit.model.limits import free_dyads
@@ -102,7 +102,7 @@ def _some_dyads(block: ValuedModel, seed: int) -> tuple[Pairs, Floats]:
         pairs = chosen_pairs(net, "all", None)[0]
         pairs = pairs[~block.space.frozen(pairs)]
         return pairs, np.ones(len(pairs))
-    ties, zeros = net.ties[~block.space.frozen(net.ties)], np.empty((0, 2), np.uint32)
+    ties, zeros = net.ties[~block.space.frozen(net.ties)], NO_PAIRS
     untied = free_dyads(block) - len(ties)
     for _ in range(200):
         if len(zeros) >= min(_MOST_DYADS, 20 * untied):
