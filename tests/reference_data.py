@@ -6,13 +6,21 @@ import pandas as pd
 import tiekit as tk
 
 
+def read_json(shared, file):
+    return json.loads((shared / file).read_text(encoding="utf-8"))
+
+
+def hard_case(shared, name):
+    return next(case for case in read_json(shared, "cases.json") if case["id"] == name)
+
+
 def read_table(shared, file, **options):
     return pd.read_csv(shared / "data" / file, keep_default_na=False, na_values=[""], **options)
 
 
 def load(shared, name, valued=True):
     """A single network with its attributes, missing dyads, covariates and (if asked) values."""
-    entry = json.loads((shared / "data" / "index.json").read_text())[name]
+    entry = read_json(shared, "data/index.json")[name]
     return tk.Network(
         read_table(shared, f"{name}.edges.csv"),
         read_table(shared, f"{name}.nodes.csv"),
@@ -27,7 +35,7 @@ def load(shared, name, valued=True):
 
 
 def load_panel(shared, name):
-    entry = json.loads((shared / "data" / "index.json").read_text())[name]
+    entry = read_json(shared, "data/index.json")[name]
     optional = {
         part: read_table(shared, f"{name}.{part}.csv")
         for part in ("missing", "present")

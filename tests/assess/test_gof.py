@@ -1,4 +1,3 @@
-import json
 import math
 import pickle
 from collections import Counter
@@ -10,7 +9,7 @@ import pandas as pd
 import pytest
 import tiekit as tk
 from enumeration import Graphs
-from reference_data import load
+from reference_data import load, read_json
 from tiekit.assess import networks
 from tiekit.assess.gof import gof as gof_of
 from tiekit.running import Runner
@@ -29,7 +28,7 @@ def random_network(n, ties, directed, seed=0):
 
 
 def test_observed_distributions_equal_ergms(shared, given):
-    for case in json.loads((shared / "reference" / "gof.json").read_text()):
+    for case in read_json(shared, "reference/gof.json"):
         data, name = case["id"].split(":")
         observed = gof(given(load(shared, data), "edges", [-3]), name, 2).loc[name, "observed"]
         expected = case["values"]

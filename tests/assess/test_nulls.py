@@ -1,17 +1,15 @@
-import json
-
 import numpy as np
 import pytest
 import tiekit as tk
 from enumeration import Graphs
-from reference_data import load
+from reference_data import load, read_json
 
 
 @pytest.mark.parametrize(
     ("null", "key"), [("density", "erdos_renyi"), ("degree", "degree_preserving")]
 )
 def test_mesa_transitivity(shared, null, key):
-    claim = json.loads((shared / "reference" / "mesa_claims.json").read_text())["transitivity"]
+    claim = read_json(shared, "reference/mesa_claims.json")["transitivity"]
     row = tk.null_test(load(shared, "faux.mesa.high"), "transitivity", null, 4000, seed=1).iloc[0]
     assert row["observed"] == pytest.approx(claim["value"])
     assert row["ratio"] == pytest.approx(claim[key]["ratio"], rel=0.05)

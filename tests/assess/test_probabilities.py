@@ -1,7 +1,6 @@
 """Predictions and effects at stated coefficients, against brute force."""
 
 import itertools
-import json
 import math
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ import pandas as pd
 import pytest
 import tiekit as tk
 from enumeration import Graphs
-from reference_data import load
+from reference_data import load, read_json
 from scipy.special import expit
 from tiekit.assess import effects, predict
 from tiekit.running import Runner
@@ -147,7 +146,7 @@ def test_bad_pairs(given, pairs, message):
 
 
 def test_mesa_same_grade_effects(shared, given):
-    claims = json.loads((shared / "reference" / "mesa_claims.json").read_text())
+    claims = read_json(shared, "reference/mesa_claims.json")
     net = load(shared, "faux.mesa.high")
     for case in claims["same_grade"]["fits"]:
         estimate = given(net, case["formula"], case["values"])

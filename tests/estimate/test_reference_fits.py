@@ -1,19 +1,13 @@
 """Fits against R's values."""
 
-import json
-
 import numpy as np
 import pytest
 import tiekit as tk
-from reference_data import case_network, load
-
-
-def cases(shared, name):
-    return json.loads((shared / name).read_text())
+from reference_data import case_network, hard_case, load, read_json
 
 
 def test_pseudolikelihood(shared):
-    for case in cases(shared, "reference/mple.json"):
+    for case in read_json(shared, "reference/mple.json"):
         net = load(shared, case["data"])
         fit = tk.ergm(net, case["formula"], "mple", offset_coef=case.get("offset_coef"))
         assert list(fit.params.index) == case["names"]
@@ -28,7 +22,7 @@ def test_pseudolikelihood(shared):
 
 @pytest.mark.parametrize("index", range(9))
 def test_monte_carlo_fits(shared, index):
-    case = cases(shared, "reference/mle.json")[index]
+    case = read_json(shared, "reference/mle.json")[index]
     net = load(shared, case["data"])
     for seed in range(2):
         fit = tk.ergm(net, case["formula"], constraints=case.get("constraints"), seed=seed)
@@ -59,7 +53,7 @@ def test_errors_are_withheld_where_the_mple_generates_other_networks(shared):
 @pytest.fixture
 def fit_case(shared):
     def fit(name):
-        case = next(case for case in cases(shared, "cases.json") if case["id"] == name)
+        case = hard_case(shared, name)
         options = {key: case.get(key) for key in ("offset_coef", "target_stats")}
         return tk.ergm(case_network(case), case["formula"], **options, seed=1)
 

@@ -1,6 +1,5 @@
 """Estimates against enumeration, closed forms and R's values."""
 
-import json
 import math
 from itertools import pairwise
 
@@ -10,6 +9,7 @@ import pytest
 import reference_data
 import statsmodels.api as sm
 import tiekit as tk
+from reference_data import read_json
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import logit, logsumexp
 from transition_oracle import MODELS, Outcomes, formula_of, panel_of, random_waves
@@ -196,13 +196,9 @@ def test_bootstrap_draws_are_refits_to_resampled_transitions():
     np.testing.assert_allclose(fit.bse, fit.replicates.std())
 
 
-def reference_cases(shared):
-    return json.loads((shared / "reference" / "temporal.json").read_text())
-
-
 def test_the_values_of_r(shared):
     panels = {x: reference_data.load_panel(shared, x) for x in ("samplk", "s50", "knecht")}
-    for case in reference_cases(shared):
+    for case in read_json(shared, "reference/temporal.json"):
         method = "mple" if case["method"] == "btergm" else "mle"
         options = {"waves": case["waves"], "impute": "zero", "seed": 1}
         fit = tk.tergm(panels[case["data"]], case["formula"], method, "current", **options)

@@ -1,18 +1,18 @@
 """R's statistics and names on the reference networks."""
 
-import json
 from functools import cache
 
 import pytest
 import reference_data
 import tiekit as tk
 from numpy.testing import assert_allclose
+from reference_data import hard_case, read_json
 
 load = cache(reference_data.load)
 
 
 def test_all_reference_statistics(shared):
-    cases = json.loads((shared / "reference" / "stats.json").read_text())
+    cases = read_json(shared, "reference/stats.json")
     assert len(cases) > 300
     for case in cases:
         found = tk.statistics(load(shared, case["data"]), case["formula"])
@@ -22,25 +22,21 @@ def test_all_reference_statistics(shared):
         assert_allclose(found, case["values"], rtol=1e-12, atol=1e-9, err_msg=case["id"])
 
 
-def shared_case(shared, name):
-    return next(c for c in json.loads((shared / "cases.json").read_text()) if c["id"] == name)
-
-
 @pytest.mark.parametrize("name", ["edgecov-labels-permuted", "nodemix-cells-by-name"])
 def test_hard_cases_with_values(shared, name):
-    case = shared_case(shared, name)
+    case = hard_case(shared, name)
     found = tk.statistics(reference_data.case_network(case), case["formula"])
     assert found.to_dict() == case["expect"]["values"]
 
 
 def test_hard_case_with_a_missing_attribute(shared):
-    case = shared_case(shared, "attribute-missing")
+    case = hard_case(shared, "attribute-missing")
     with pytest.raises(tk.InputError, match=".*".join(case["expect"]["error_mentions"])):
         tk.statistics(reference_data.case_network(case), case["formula"])
 
 
 def test_hard_case_with_self_ties(shared):
-    case = shared_case(shared, "self-loop-degree")
+    case = hard_case(shared, "self-loop-degree")
     with pytest.warns(tk.TiekitWarning, match="'b', 'd'"):
         net = reference_data.case_network(case)
     assert tk.statistics(net, case["formula"]).tolist() == [2, 2, 2, 1, 0, 0]

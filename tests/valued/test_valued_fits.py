@@ -1,7 +1,5 @@
 """Fits of counts against regressions, exact enumeration and R; and what they refuse."""
 
-import json
-
 import counts_oracle as oracle
 import numpy as np
 import pandas as pd
@@ -9,7 +7,7 @@ import pytest
 import statsmodels.api as sm
 import tiekit as tk
 from numpy.testing import assert_allclose
-from reference_data import load
+from reference_data import load, read_json
 from scipy import optimize, stats
 from scipy.special import gammaln, logit, logsumexp, softmax
 from tiekit.cli import main
@@ -107,7 +105,7 @@ def test_a_dependent_fit_against_enumeration(missing):
 
 def test_values_of_ergm_count(shared):
     nets = {name: load(shared, name) for name in ("zach", "samplike_valued")}
-    for case in json.loads((shared / "reference" / "valued.json").read_text()):
+    for case in read_json(shared, "reference/valued.json"):
         net, formula = nets[case["data"]], case["formula"]
         if case["kind"] == "stats":
             found, tolerance = tk.statistics(net, formula), 1e-9
