@@ -132,7 +132,7 @@ class Search:
                     self._hasty_moves += factor > 1
                     return outcome
                 factor = max(factor, outcome)
-            pool.grow(float(np.clip(1.05 * factor, 1.15, 2 if parts.is_large else 3.5)))
+            pool.grow(_growth(pool, factor))
 
     def _is_plainly_off(self, pool: Pool) -> bool:
         """Whether a sample too short to trust already shows that it lies far from the data."""
@@ -330,6 +330,12 @@ class Search:
         return Estimate(
             problem.blocks, "mcmle", problem.coef, covariance, mcse, pool.trace(), notes
         )
+
+
+def _growth(pool: Pool, shortfall: float) -> float:
+    """A large shortfall is known only roughly, so a step stops short of it."""
+    factor = shortfall * (0.9 if shortfall > 1.7 else 1.02)
+    return float(np.clip(factor, 1.08, 2 if pool.parts.is_large else 3.5))
 
 
 def _is_level(pool: Pool, tilt: Tilt) -> bool:

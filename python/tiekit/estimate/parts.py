@@ -66,13 +66,15 @@ class Parts:
         ]
         return Parts(self.problem, parts, self.runner)
 
-    def run(self, coef: Floats, draws: int, sweeps: float, tune: bool = False) -> list[Tally]:
-        """`draws` from each chain, this many sweeps apart."""
+    def run(
+        self, coef: Floats, draws: int, sweeps: float | Floats, tune: bool = False
+    ) -> list[Tally]:
+        """`draws` from each chain, this many sweeps apart in all parts or in each."""
         for part in self.parts if tune else ():
             part.sweep = part.chains.sweep
         return [
-            part.chains.run(coef, draws, max(round(part.sweep * sweeps), 1), tune=tune).tally
-            for part in self.parts
+            part.chains.run(coef, draws, max(round(part.sweep * own), 1), tune=tune).tally
+            for part, own in zip(self.parts, np.full(len(self.parts), sweeps).tolist(), strict=True)
         ]
 
     def scores(self, tallies: Sequence[Tally], coef: Floats) -> list[Floats]:

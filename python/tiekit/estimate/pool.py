@@ -3,22 +3,27 @@
 import numpy as np
 
 from tiekit.arrays import Floats
+from tiekit.estimate.algebra import covariance, inverse
 from tiekit.estimate.parts import Parts
 from tiekit.estimate.problem import Problem
 from tiekit.estimate.result import Trace
 from tiekit.model.tally import Tally
 from tiekit.sample.autocorrelation import autocorrelation_time
 
-_ROOMY = 512  # draws per chain
+# Chains of more draws than the first number are thinned if their autocorrelation time is at least
+# the second. Thinning loses about 6% of their worth at a time of 4, and 20% at 2.
+_THINNED = ((512, 5), (2048, 2))
+_DRAWS_TO_PACE_BY = 400
+_LEAST_PACE = 0.1
 
 
 class Pool:
-    """Draws of every chain of every part, `sweeps` apart."""
+    """Draws of every chain of every part, `sweeps` apart, or less in a part that mixes faster."""
 
     def __init__(self, problem: Problem, parts: Parts, sweeps: float) -> None:
         self.problem, self.parts, self.sweeps = problem, parts, sweeps
         self.tallies: list[Tally] = []
-        self.length = 0
+        self.length, self._paces = 0, np.ones(len(parts.parts))
         self.times: Floats = np.ones(1)
         self.deviations: Floats = np.empty((parts.count, 0, 0))
 
@@ -29,11 +34,15 @@ class Pool:
     def grow(self, factor: float, least: int = 0) -> None:
         """Make the chains this many times as long."""
         chains, coef = self.parts.count, self.problem.coef
-        while self.length * factor > _ROOMY and self.times.min() >= 2 and self.length >= 64:
+        if len(self._paces) > 1 and factor > 1.5 and chains * self.length >= _DRAWS_TO_PACE_BY:
+            self._set_paces()
+        while self.length >= 64 and any(
+            self.length * factor > draws and self.times.min() >= time for draws, time in _THINNED
+        ):
             self._keep(np.arange(self.length)[::-2][::-1])
             self.sweeps, self.times = 2 * self.sweeps, self.times / 2
         added = max(int(self.length * (factor - 1)) + 1, least)
-        batch = self.parts.run(coef, added, self.sweeps)
+        batch = self.parts.run(coef, added, self.sweeps * self._paces)
         if self.tallies:
             old = np.arange(chains * self.length).reshape(chains, -1)
             order = np.hstack([old, old.size + np.arange(chains * added).reshape(chains, -1)])
@@ -43,6 +52,22 @@ class Pool:
         deviations = self.parts.deviations(batch, coef)[:, self.problem.free]
         self.deviations = deviations.reshape(chains, self.length, -1)
         self.times = autocorrelation_time(self.deviations)
+
+    def _set_paces(self) -> None:
+        """Run each part just far enough between draws that its share in the coefficients' errors
+        is forgotten a little sooner than the slowest part's."""
+        problem, parts = self.problem, self.parts
+        if problem.has_missing:  # the errors then rest on a difference between parts
+            return
+        metric = inverse(covariance(self.deviations.reshape(-1, problem.free.sum())), floor=1e-9)
+        times = [
+            autocorrelation_time(
+                (scores[:, problem.free] @ metric).reshape(self.deviations.shape)
+            ).max()
+            for scores in parts.scores(self.tallies, problem.coef)
+        ]
+        memories = self._paces * times
+        self._paces = np.clip(1.2 * memories / memories.max(), _LEAST_PACE, 1)
 
     def _keep(self, draws: np.ndarray) -> None:
         rows = (np.arange(self.parts.count)[:, None] * self.length + draws).ravel()

@@ -8,7 +8,7 @@ coefficients is close to the MLE, the more so the larger the network.
 import numpy as np
 
 from tiekit.arrays import Floats
-from tiekit.estimate.algebra import covariance, inverse
+from tiekit.estimate.algebra import covariance, inverse, is_positive
 from tiekit.estimate.parts import Parts
 from tiekit.estimate.problem import Problem
 
@@ -16,6 +16,9 @@ _SWEEPS = 2
 _PROPORTIONAL, _INTEGRAL = 0.35, 0.12
 _STAGES = (24, 24, 32, 48, 64, 96)
 _FEW_TIES = 150
+# A good start is often nearer the MLE than steering gets. After so many steps it is kept if the
+# coefficients have drifted less than this, in units of the drift's own noise.
+_DRIFT_OF_A_GOOD_START = {12: 0.55, 16: 1.3, 20: 2.6, 24: 4.5}
 # No step changes a usual tie's log-odds by more than this through one term.
 _LONGEST_STEP = 0.7
 
@@ -54,6 +57,12 @@ def steer(
             centre = centre + _INTEGRAL * push
             applied.append(coef[free])
             distances.append(deviations[:, steered].mean(axis=0))
+            if acts and steered.all() and done in _DRIFT_OF_A_GOOD_START:
+                shift = np.mean(applied, axis=0) - problem.coef[free]
+                drift = shift @ motion @ shift / len(shift)
+                if drift < _DRIFT_OF_A_GOOD_START[done] and is_positive(motion):
+                    late = np.mean(applied[done // 3 :], axis=0)
+                    return problem.at((problem.coef[free] + drift * late) / (1 + drift)), motion
         distance = np.mean(distances[length // 3 :], axis=0)
         is_held = distance @ gain @ distance < 0.25 * len(distance) + 0.25
         if not acts or (is_held and done >= least):
