@@ -44,6 +44,8 @@ def outweighing_clique(block: Model, coef: Floats, near: Tally, ties: float, run
         turns = np.where(modes, np.cumsum(modes), np.cumsum(1 - modes))
         members = members[np.argsort(turns, kind="stable")]
     pairs = np.sort(members[:size]).astype(np.uint32)[all_pairs(size, net.directed)]
+    if net.modes is not None:
+        pairs = pairs[net.modes[pairs[:, 0]] != net.modes[pairs[:, 1]]]
     clique = np.vstack([pairs[~block.space.frozen(pairs)], net.ties[block.space.frozen(net.ties)]])
     usual = block.log_weights(near, coef).max()
     if _most_log_weight(block, coef, clique, runner) <= usual:

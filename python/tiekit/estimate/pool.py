@@ -54,8 +54,8 @@ class Pool:
         self.times = autocorrelation_time(self.deviations)
 
     def _set_paces(self) -> None:
-        """Run each part just far enough between draws that its share in the coefficients' errors
-        is forgotten a little sooner than the slowest part's."""
+        """Shorten the spacing of parts that forget their share in the coefficients' errors over
+        twice as soon as the slowest. Closer than that, the measured times are too noisy to help."""
         problem, parts = self.problem, self.parts
         if problem.has_missing:  # the errors then rest on a difference between parts
             return
@@ -67,7 +67,7 @@ class Pool:
             for scores in parts.scores(self.tallies, problem.coef)
         ]
         memories = self._paces * times
-        self._paces = np.clip(1.2 * memories / memories.max(), _LEAST_PACE, 1)
+        self._paces = np.clip(2 * memories / memories.max(), _LEAST_PACE, 1)
 
     def _keep(self, draws: np.ndarray) -> None:
         rows = (np.arange(self.parts.count)[:, None] * self.length + draws).ravel()
