@@ -46,7 +46,7 @@ def test_an_exact_fit_is_the_centred_logistic_regression(level, tmp_path):
     ],
 )
 def test_the_slope_is_that_of_the_centred_covariate(formula, options):
-    plain, fit = (tk.ergm(dated(x), formula, precision=0.1, seed=1, **options) for x in (0, 2e7))
+    plain, fit = (tk.ergm(dated(x), formula, seed=1, **options) for x in (0, 2e7))
     assert fit.params.iloc[0] == pytest.approx(
         plain.params.iloc[0], abs=1e-7 + 5 * plain.mcse.iloc[0]
     )
@@ -82,3 +82,23 @@ def test_counts_and_panels():
         plain, fit = fitted(0), fitted(2e7)
         assert fit.params.iloc[1::2].to_numpy() == pytest.approx(plain.params.iloc[1::2], abs=1e-6)
         assert fit.bse.iloc[1::2].to_numpy() == pytest.approx(plain.bse.iloc[1::2], rel=1e-5)
+
+
+@pytest.mark.parametrize("level", [20_000, -2e7, 1.7e9])
+@pytest.mark.parametrize(
+    ("terms", "method"),
+    [
+        ("edges", "mle"),
+        ("nodemix('sex', levels2=TRUE)", "mle"),
+        (f"edges + {CLOSURE}", "mple"),
+        (f"edges + {CLOSURE}", "mle"),
+    ],
+)
+def test_an_offsets_level_moves_only_the_intercepts(level, terms, method):
+    formula, options = f"{terms} + offset(nodecov('day'))", {"precision": 0.1, "seed": 1}
+    plain, fit = (
+        tk.ergm(dated(x), formula, method, offset_coef=[0.1], **options) for x in (0, level)
+    )
+    is_intercept = fit.params.index.str.match("edges|mix")
+    errors = (fit.params + 0.2 * level * is_intercept - plain.params).abs()
+    assert (errors <= 1e-5 + 4 * (fit.mcse + plain.mcse)).all()

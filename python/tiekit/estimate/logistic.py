@@ -105,7 +105,8 @@ def maximise(
         step = inverse(point.information) @ (point.score + pull)
         gain, lengths = step @ (point.score + pull), np.abs(step) * unit[free]
         longest = lengths.max(initial=0)
-        if longest < 1e-9 or (gain < 1e-14 and longest < 1e-4):
+        rounding = 1e-15 * np.abs(point.coef) @ unit  # in a log-odds
+        if longest < 1e-9 + rounding or (gain < 1e-14 and longest < 1e-4):
             return point
         stalls = stalls + 1 if gain < 1e-5 and longest > 1e-2 else 0
         if stalls > 4:
@@ -115,7 +116,8 @@ def maximise(
             trial = point.coef.copy()
             trial[free] += step
             following = evaluate(sources, trial, free)
-            if following.loglik + step @ pull >= point.loglik - 1e-12 * abs(point.loglik) - 1e-9:
+            slack = (1e-12 + rounding) * abs(point.loglik) + 1e-9
+            if following.loglik + step @ pull >= point.loglik - slack:
                 break
             step /= 2
         point = following

@@ -40,14 +40,33 @@ def independent_maximum(
     if isinstance(model, ValuedModel):
         return count_maximum(model, problem, sources, columns)
     alone = problem.without_dependence()
-    start = model.linear(alone.coef) * ~alone.free
-    # Starting at the overall density, or with known offsets undone, saves passes over the rows.
+    offsets, start = model.linear(alone.coef) * ~alone.free, np.zeros(model.size)
+    # Starting at the overall density saves passes over the rows.
     is_intercept = alone.free & is_close(columns.most, columns.unit * columns.dyads, 1e-12)
     for index in np.flatnonzero(is_intercept & (columns.least == 0))[:1]:
         ties = max(columns.ties + problem.excess()[index] / columns.unit[index], 0.5)
         log_odds = np.log(ties / max(columns.dyads - ties, 0.5)) - sources[0].intercept
         start[index] = log_odds / columns.unit[index]
-    return maximise(sources, start, alone.free, columns.unit, problem.excess())
+
+    def fitted(start: Floats) -> Point:
+        return maximise(sources, start, alone.free, columns.unit, problem.excess())
+
+    try:
+        return fitted(start + offsets)
+    except Unbounded:
+        if not (size := np.abs(offsets * columns.unit).sum()) > 1:
+            raise
+    # Finite offsets never decide whether there is a maximum, but large ones can round every
+    # probability to 0 or 1. So they grow from nothing, each start in line with the last two fits.
+    point, reached = fitted(start), 0.0
+    slope = offsets
+    for share in np.geomspace(1 / size, 1, int(np.log(size)) + 2):
+        following = fitted(
+            np.where(alone.free, point.coef + slope * (share - reached), share * offsets)
+        )
+        slope = (following.coef - point.coef) / (share - reached)
+        point, reached = following, share
+    return point
 
 
 @dataclass(frozen=True, eq=False)
