@@ -131,6 +131,14 @@ class Design:
     def rows(self, start: int, stop: int, runner: Runner) -> list[_Rows]: ...
     def rows_of(self, pairs: Pairs, runner: Runner) -> _Rows: ...
 
+def pseudo_scores(
+    model: Model,
+    graphs: list[Pairs],
+    tables: list[tuple[list[int], Floats]],
+    coef: list[float],
+    sample: tuple[Pairs, Floats, float],
+    runner: Runner,
+) -> list[list[float]]: ...
 def logistic_derivatives(
     rows: Rows, coef: Floats, intercept: float
 ) -> tuple[float, Floats, Floats]: ...

@@ -8,6 +8,7 @@ use std::hint::black_box;
 use std::ops::Range;
 
 use super::classes::Classes;
+use super::near::{gather, meet, reach};
 use super::rows::{Key, RowBuilder, Rows, Table};
 use super::{all_kernels, groupings, listed_pairs};
 use crate::error::Result;
@@ -86,7 +87,7 @@ impl Design {
         let mut order: Vec<Node> = (0..nodes as Node).collect();
         let group_of = |node: Node| groups.as_ref().map(|groups| groups.of[node as usize]);
         order.sort_by_key(|&node| (types.of[node as usize], group_of(node)));
-        let reach = kernels.censuses.iter().map(|census| census.reach()).fold(1, usize::max);
+        let reach = reach(kernels);
         let parts = Vec::new();
         let mut design =
             Self { state, tables, reach, listed, types, groups, grouped, far_parts, order, parts };
@@ -128,27 +129,8 @@ impl Design {
 
     /// Fills `near` with `tail` and then the nodes whose dyad with it needs a visit.
     fn gather(&self, tail: Node, near: &mut Vec<Node>, seen: &mut [bool]) {
-        let views = self.state.views.iter().map(|viewed| &viewed.graph);
-        let graphs = || views.clone().chain([&self.state.graph]);
-        let mut meet = |near: &mut Vec<Node>, node: Node| {
-            near.extend((!std::mem::replace(&mut seen[node as usize], true)).then_some(node));
-        };
-        near.clear();
-        meet(near, tail);
-        let mut start = 0;
-        for _ in 0..self.reach {
-            for place in std::mem::replace(&mut start, near.len())..near.len() {
-                for graph in graphs() {
-                    for &side in &Side::BOTH[..1 + usize::from(graph.directed())] {
-                        graph
-                            .links(near[place], side)
-                            .iter()
-                            .for_each(|link| meet(near, link.node));
-                    }
-                }
-            }
-        }
-        self.listed_from(tail).iter().for_each(|pair| meet(near, pair[1]));
+        gather(&self.state, self.reach, tail, near, seen);
+        self.listed_from(tail).iter().for_each(|pair| meet(pair[1], near, seen));
         near.iter().for_each(|&node| seen[node as usize] = false);
     }
 

@@ -5,7 +5,9 @@ pub mod classes;
 pub mod design;
 pub mod independent;
 pub mod logistic;
+mod near;
 pub mod rows;
+pub mod score;
 
 use crate::graph::Pair;
 use crate::model::Model;

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
 use super::model::PyModel;
 use super::runner::Runner;
-use super::tallies::{Vector, two_columns};
+use super::tallies::{Vector, dyadic_weights, two_columns};
 use crate::dyads::design::Design;
 use crate::dyads::rows::{Rows, Table};
+use crate::dyads::score::Scoring;
 use crate::graph::dyad;
 use crate::model::Model;
 use crate::stats::State;
@@ -29,6 +30,41 @@ fn arrays(py: Python<'_>, rows: Rows) -> Arrays<'_> {
     )
 }
 
+/// For each census, the columns it adds to and a row of values for each level.
+type Tables<'py> = Vec<(Vec<u32>, PyReadonlyArray2<'py, f64>)>;
+
+fn owned(tables: Tables<'_>) -> Vec<Table> {
+    let table = |(columns, values): (_, PyReadonlyArray2<'_, f64>)| Table {
+        columns,
+        values: values.as_array().iter().copied().collect(),
+    };
+    tables.into_iter().map(table).collect()
+}
+
+/// The score of each graph. `sample` holds sorted dyads, and the dyadic weights and intercept of
+/// their log-odds of being drawn.
+#[pyfunction]
+pub fn pseudo_scores(
+    model: &PyModel,
+    graphs: Vec<PyReadonlyArray2<'_, u32>>,
+    tables: Tables<'_>,
+    coef: Vec<f64>,
+    sample: (PyReadonlyArray2<'_, u32>, PyReadonlyArray1<'_, f64>, f64),
+    runner: Runner<'_>,
+) -> PyResult<Vec<Vec<f64>>> {
+    let graphs = graphs.iter().map(|ties| model.pairs(ties)).collect::<Result<Vec<_>, _>>()?;
+    let (pairs, odds, shift) = (model.pairs(&sample.0)?, dyadic_weights(&sample.1), sample.2);
+    let (model, tables) = (&*model.0, owned(tables));
+    runner.run(|control| {
+        let weighted =
+            |pair| (pair, 1.0 + (-shift - model.kernels.dyadic.weigh(pair, &odds)).exp());
+        let sample: Vec<_> =
+            pairs.into_iter().filter(|&pair| model.is_free(pair)).map(weighted).collect();
+        let scoring = Scoring { model, tables: &tables, coef: &coef, sample: &sample };
+        graphs.par_iter().map(|ties| scoring.score(ties, control)).collect()
+    })
+}
+
 #[pyclass(frozen, name = "Design", module = "tiekit._core")]
 pub struct PyDesign {
     model: Arc<Model>,
@@ -37,20 +73,15 @@ pub struct PyDesign {
 
 #[pymethods]
 impl PyDesign {
-    /// `tables` holds, for each census, the columns it adds to and a row of values for each level.
     #[new]
     fn new(
         model: &PyModel,
         ties: PyReadonlyArray2<'_, u32>,
-        tables: Vec<(Vec<u32>, PyReadonlyArray2<'_, f64>)>,
+        tables: Tables<'_>,
         runner: Runner<'_>,
     ) -> PyResult<Self> {
         let (ties, model) = (model.pairs(&ties)?, model.0.clone());
-        let table = |(columns, values): (_, PyReadonlyArray2<'_, f64>)| Table {
-            columns,
-            values: values.as_array().iter().copied().collect(),
-        };
-        let tables = tables.into_iter().map(table).collect();
+        let tables = owned(tables);
         let design = runner.run(|control| {
             let state = State::new(&model.kernels, model.kernels.nodes + 2, &ties, control)?;
             Design::new(&model, state, tables, control)

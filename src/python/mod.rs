@@ -24,6 +24,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<valued::ValuedChains>()?;
     contact::register(module)?;
     module.add_function(wrap_pyfunction!(paths::distance_counts, module)?)?;
+    module.add_function(wrap_pyfunction!(design::pseudo_scores, module)?)?;
     module.add_function(wrap_pyfunction!(evolution::evolve, module)?)?;
     module.add_function(wrap_pyfunction!(logistic::logistic_derivatives, module)?)?;
     module.add_function(wrap_pyfunction!(logistic::column_sums, module)?)?;

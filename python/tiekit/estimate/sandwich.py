@@ -1,17 +1,16 @@
 """Valid standard errors for the MPLE of a dependent model."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from tiekit.arrays import Floats, Pairs
 from tiekit.data.pairs import both, without
 from tiekit.errors import EstimationError, FitError
+from tiekit.estimate.algebra import covariance
 from tiekit.estimate.centring import covariance_carried_back
 from tiekit.estimate.parts import most_ties
 from tiekit.estimate.problem import Problem
-from tiekit.estimate.pseudo import pseudo_point
 from tiekit.estimate.result import Estimate
+from tiekit.estimate.scoring import pseudo_scores
 from tiekit.model.model import Model
 from tiekit.running import Runner, child_seed
 from tiekit.sample.chains import Chains, Outgrown
@@ -43,18 +42,16 @@ def sandwich(estimate: Estimate, seed: int, runner: Runner) -> Floats:
         drawn.append(graphs)
     _require_alike(problem, simulated)
     runner.stage("Standard errors", count * len(drawn), "network")
-    for block, graphs in zip(problem.blocks, drawn, strict=True):
-        alone, scores = replace(problem, blocks=[block]), []
-        for graph in graphs:
-            scores.append(pseudo_point(alone, [graph], runner).score)
-            runner.advance(1)
-        spread += np.array(scores).T @ np.array(scores) / count
+    for scores in pseudo_scores(problem, drawn, child_seed(seed, len(drawn)), runner):
+        spread += covariance(scores)
     return problem.spread(naive @ spread @ naive)
 
 
 def _observed_only(block: Model, ties: Pairs) -> Pairs:
     """The ties that would have been seen, with the unobserved dyads as the block has them."""
     net = block.net
+    if not len(net.missing):
+        return ties
     return np.vstack([without(ties, net.missing), both(net.missing, net.ties)])
 
 

@@ -70,6 +70,27 @@ class Rows:
         return 12 * len(self.values) + (28 + 8 * min(self.width, 16)) * len(self.tied)
 
 
+def census_tables(
+    model: "Model", coef: Floats, graphs: list[Pairs]
+) -> list[tuple[list[int], Floats]]:
+    """For each census, the scores that it adds to and its table, as far as these graphs need it."""
+    if not model.censuses:
+        return []
+
+    def most_degree(ties: Pairs) -> int:
+        return int(np.bincount(ties.ravel()).max(initial=0))
+
+    # One more tie cannot take any level past the highest degree plus one.
+    views = {c.view for c in model.censuses if isinstance(c, Viewed)}
+    highest = max(map(most_degree, graphs)) + sum(most_degree(view.earlier) for view in views)
+    levels = [min(max(most + 1, 3), max(highest + 2, 16)) for most in model.core.levels]
+    tables: list[tuple[list[int], list[Floats]]] = [([], []) for _ in levels]
+    for index, place, table in model.slopes(coef, levels):
+        tables[index][0].extend(range(place.start, place.stop))
+        tables[index][1].append(table)
+    return [(columns, np.hstack(parts)) for columns, parts in tables]
+
+
 class Design:
     """Iterating gives batches of Rows that between them count each free dyad once.
 
@@ -81,17 +102,7 @@ class Design:
     ) -> None:
         self._width, self._runner = model.size, runner
         ties = model.net.ties if ties is None else ties
-        # One more tie cannot take any level past the highest degree plus one.
-        earlier = {c.view for c in model.censuses if isinstance(c, Viewed)}
-        graphs = [ties, *(view.earlier for view in earlier)] if model.censuses else []
-        highest = sum(int(np.bincount(graph.ravel()).max(initial=0)) for graph in graphs)
-        levels = [min(max(most + 1, 3), max(highest + 2, 16)) for most in model.core.levels]
-        tables: list[tuple[list[int], list[Floats]]] = [([], []) for _ in levels]
-        for index, place, table in model.slopes(coef, levels):
-            tables[index][0].extend(range(place.start, place.stop))
-            tables[index][1].append(table)
-        joined = [(columns, np.hstack(parts)) for columns, parts in tables]
-        self._core = _core.Design(model.core, ties, joined, runner)
+        self._core = _core.Design(model.core, ties, census_tables(model, coef, [ties]), runner)
         self._kept: list[Rows] = []
 
     def _rows(self, values: Floats, columns: Codes, ends: Ints, counts: Floats) -> Rows:
