@@ -44,7 +44,8 @@ class Space:
     def frozen(self, pairs: Pairs) -> Flags:
         """Which of these pairs of positions keep their state."""
         pairs = np.asarray(pairs, dtype=np.uint32).reshape(-1, 2)
-        pairs = pairs if self.directed else np.sort(pairs, axis=1)
+        if self.fixed and not self.directed:
+            pairs = np.sort(pairs, axis=1)
         result = np.zeros(len(pairs), dtype=bool)
         for kernel in self.fixed:
             result |= marks(kernel, pairs)
