@@ -1,5 +1,7 @@
 """What the samples of one estimation have shown, and the error that it amounts to."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from tiekit.arrays import Floats
@@ -11,10 +13,12 @@ from tiekit.estimate.result import Trace
 from tiekit.estimate.reweighting import Tilt
 from tiekit.estimate.stability import degenerate
 from tiekit.estimate.support import unbounded
+from tiekit.sample.chains import Outgrown
 
 _MOST_ESCAPES = 5
 _MOST_ROWS_KEPT = 1500
 _SIGHTINGS_OF_A_FACE = 3
+_PUSHES = (1, 2, 4, 8, 16)  # in log-odds of a usual tie
 _MOST_DRIFTS = 5
 # In log-odds of a usual tie, a coefficient that has gone this far may as well be infinite.
 _FAR = 10.0
@@ -77,16 +81,32 @@ class Evidence:
             self._trace(),
         )
 
-    def note_face(self, problem: Problem) -> None:
+    def note_face(self, problem: Problem, seed: int) -> None:
         """Count a sample with many draws at the data and none beyond; raise once it is certain."""
         direction = self._outward()
+        if direction is not None and self._sightings + 1 >= _SIGHTINGS_OF_A_FACE:
+            self._look_beyond(direction, seed)
+            direction = self._outward()
         self._sightings = 0 if direction is None else self._sightings + 1
         if direction is not None and self._sightings >= _SIGHTINGS_OF_A_FACE:
             decays = problem.decays[problem.free]
             if direction[decays].any():
                 names = listing(problem.names((direction != 0) & ~decays))
                 raise unidentified(problem, f"the fit improves without end along {names}")
-            raise unbounded(problem, direction)
+            raise unbounded(problem, np.sign(direction))
+
+    def _look_beyond(self, direction: Floats, seed: int) -> None:
+        """Push chains ever harder past the data, in case what lies there was merely improbable."""
+        assert self._last is not None
+        problem = self._last.problem
+        if problem.has_missing:
+            return
+        parts, values = self._last.parts.branch(1, seed), problem.coef[problem.free]
+        step = direction / np.abs(direction).max() / self._unit * ~problem.decays[problem.free]
+        with suppress(Outgrown):
+            for push in _PUSHES:
+                tallies = parts.run(problem.at(values + push * step).coef, 32, 1, tune=True)
+                self._seen.append(parts.deviations(tallies, problem.coef)[:, problem.free])
 
     def note_slope(self, pool: Pool, tilt: Tilt, recession: Floats | None, is_level: bool) -> None:
         """Count thorough samples in a row that put the maximum at or near infinity, along
@@ -113,7 +133,7 @@ class Evidence:
             raise uninformed(problem, np.abs(drifts).mean(axis=0), pool.trace())
 
     def _outward(self) -> Floats | None:
-        """The signs of a direction in which no draw so far went past the data, if there is one."""
+        """A direction in which no draw so far went past the data, if there is one."""
         from scipy.optimize import linprog
 
         rows = np.unique((np.vstack(self._seen) / self._unit).round(9), axis=0)
@@ -124,7 +144,7 @@ class Evidence:
                 break
             beyond = rows[rows @ solved.x > 1e-6]
             if not len(beyond):
-                return np.sign(solved.x) * (np.abs(solved.x) > 1e-6)
+                return solved.x * (np.abs(solved.x) > 1e-6)
             binding = np.vstack([binding, beyond[:: len(beyond) // _MOST_ROWS_KEPT + 1]])
         return None
 

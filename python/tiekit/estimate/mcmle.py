@@ -309,7 +309,7 @@ class Search:
             return
         if (involved & self.problem.decays[self.problem.free]).any():
             raise unidentified(self.problem, "the likelihood is flat or keeps rising as it changes")
-        self.evidence.note_face(self.problem)
+        self.evidence.note_face(self.problem, next(self._seeds))
 
     def _finish(self, pool: Pool, tilt: Tilt, opinion: Opinion) -> Estimate:
         is_curved = (tilt.problem.free & tilt.problem.decays).any()
