@@ -1,6 +1,7 @@
 """A covariate far from zero gives the same model as the centred one."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 import tiekit as tk
@@ -102,3 +103,20 @@ def test_an_offsets_level_moves_only_the_intercepts(level, terms, method):
     is_intercept = fit.params.index.str.match("edges|mix")
     errors = (fit.params + 0.2 * level * is_intercept - plain.params).abs()
     assert (errors <= 1e-5 + 4 * (fit.mcse + plain.mcse)).all()
+
+
+@pytest.mark.parametrize(
+    ("degree", "terms"), [(2, "edges"), (3, "edges"), (2, f"edges + {CLOSURE}")]
+)
+def test_a_polynomial_in_years_is_the_one_in_ages(degree, terms):
+    def fitted(level):
+        powers = {f"x{k}": (SCHOOL.nodes.grade + level) ** k for k in range(1, degree + 1)}
+        formula = " + ".join([terms, *(f"nodecov('{name}')" for name in powers)])
+        return tk.ergm(SCHOOL.with_attributes(pd.DataFrame(powers)), formula, seed=1)
+
+    plain, fit = fitted(-9.0), fitted(2000.0)
+    error = 4 * np.hypot(plain.mcse.iloc[-1], fit.mcse.iloc[-1])
+    assert fit.params.iloc[-1] == pytest.approx(plain.params.iloc[-1], rel=1e-4, abs=error)
+    assert fit.bse.iloc[-1] == pytest.approx(plain.bse.iloc[-1], rel=0.15 if error else 1e-4)
+    if not error:
+        assert fit.llf == pytest.approx(plain.llf, abs=1e-3)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import tiekit as tk
+from exact_fits import SIX, network
 from hypothesis import given
 from hypothesis import strategies as st
 from tiekit.model import design
@@ -167,3 +168,16 @@ def test_the_mple_of_a_decay_is_the_top_of_its_profile():
     for decay in fit.params.iloc[2] + np.array([-0.02, 0.02]):
         fixed = tk.tergm(panel, formula.replace("0.5", f"{decay}, fixed=TRUE"), "mple")
         assert fixed.pseudo_llf < fit.pseudo_llf
+
+
+@pytest.mark.filterwarnings("ignore:.*at the least possible")
+def test_degree_terms_that_rule_out_all_higher_degrees_have_no_mle():
+    top = int(np.bincount(SCHOOL.ties.ravel()).max())
+    with pytest.raises(tk.DataSupportError, match=f"rule out a degree of {top + 1},"):
+        tk.ergm(SCHOOL, f"edges + nodematch('grade') + degree(0:{top - 1})", seed=1)
+
+
+def test_a_bound_is_not_claimed_where_what_lies_beyond_is_merely_rare():
+    net = SIX.network(SIX.index(network(SIX, [(0, 1), (1, 2), (2, 3), (3, 4), (4, 5), (0, 2)])))
+    fit = tk.ergm(net, "edgecov('w') + triangle", constraints="edges", reference="sparse", seed=1)
+    assert (abs(fit.params - [-20.96, 0.227]) < 4 * fit.mcse).all()  # by enumeration

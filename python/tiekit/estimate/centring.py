@@ -67,9 +67,8 @@ def _squares(problem: Problem, sources: list[Source]) -> Floats:
     return squares * np.equal.outer(forms, forms)
 
 
-def basis_for(problem: Problem, sources: list[Source]) -> tuple[Floats, Floats] | None:
-    """A matrix whose columns make centred statistics from the model's, and the sum of squares that
-    rounding alone could leave in each. None if nothing needs centring."""
+def basis_for(problem: Problem, sources: list[Source]) -> Floats | None:
+    """A matrix whose columns make centred statistics from the model's, if any needs centring."""
     numeric, size = _numeric(problem), len(problem.coef)
     if not numeric.any():
         return None
@@ -86,8 +85,13 @@ def basis_for(problem: Problem, sources: list[Source]) -> tuple[Floats, Floats] 
             basis[used, column] = -slopes
         else:
             kept[column] = usable[column]
-    is_changed = (basis != np.eye(size)).any(axis=0)
-    return (basis, _ROUNDING**2 * sizes * is_changed) if is_changed.any() else None
+    return basis if (basis != np.eye(size)).any() else None
+
+
+def rounding(problem: Problem, sources: list[Source], basis: Floats) -> Floats:
+    """The sum of squares that rounding alone could leave in each centred statistic."""
+    parts = basis**2 * np.diag(_squares(problem, sources))[:, None]
+    return _ROUNDING**2 * parts.max(axis=0) * (basis != np.eye(len(basis))).any(axis=0)
 
 
 def is_more_than_rounding(problem: Problem, sources: list[Source], noise: Floats) -> bool:
@@ -199,12 +203,23 @@ def covariance_carried_back(covariance: Floats, basis: Floats) -> Floats:
     return Factored.of(np.where(known, basis @ inner @ basis.T, np.nan), basis, inner)
 
 
+def _undone(basis: Floats) -> Floats:
+    """The inverse, by a series that ends because no statistic is centred on itself."""
+    total, shifts = np.eye(len(basis)), np.eye(len(basis)) - basis
+    power = shifts
+    for _ in basis:
+        if not power.any():
+            break
+        total, power = total + power, power @ shifts
+    return total
+
+
 def uncentred(found: Estimate, basis: Floats, blocks: list[Model], posed: list[Model]) -> Estimate:
     """The estimate for the model as it was written, which keeps the centred one to compute with."""
     trace = found.trace
     if trace:
         own = np.isin(blocks[0].names, trace.names)
-        back = (2 * np.eye(len(basis)) - basis)[np.ix_(own, own)]  # the inverse
+        back = _undone(basis[np.ix_(own, own)])
         trace = replace(trace, deviations=trace.deviations @ back, targets=trace.targets @ back)
     return replace(
         found,

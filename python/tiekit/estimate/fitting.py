@@ -10,6 +10,7 @@ from tiekit.errors import DataSupportError, InputError, listing, warn
 from tiekit.estimate import centring
 from tiekit.estimate.algebra import inverse
 from tiekit.estimate.decays import vague_notes
+from tiekit.estimate.faces import require_degrees_inside
 from tiekit.estimate.logistic import Columns, Point, Source, Unbounded, maximise, survey
 from tiekit.estimate.mcmle import Search
 from tiekit.estimate.problem import Problem
@@ -26,6 +27,7 @@ METHODS = ("mle", "mple")
 MOST_COEFFICIENTS = 5_000
 # An MPLE this uncertain, in log-odds of a usual tie, is no better a start than none.
 _VAGUE_START = 3.0
+_MOST_RECENTRINGS = 4
 
 
 def estimate(
@@ -55,6 +57,7 @@ def estimate(
         result = pseudo_fit(problem, sources, columns, seed, runner)
     else:
         part = sampled_part(problem)
+        require_degrees_inside(part)
         start, ties = _start(part, sources, columns, runner)
         del sources
         result = Search(start, problem.coef, columns.unit, precision, seed, runner).run(ties)
@@ -87,10 +90,15 @@ def _conditioned(
     except DataSupportError as error:
         point, fault = None, error
     is_doubtful = point is None or centring.is_lopsided(problem, point.information)
-    if is_doubtful and (found := centring.basis_for(problem, sources)):
-        basis, noise = found
+    if is_doubtful and (basis := centring.basis_for(problem, sources)) is not None:
         centred = surveyed(centring.centred(problem, basis))
-        if centring.is_more_than_rounding(*centred[:2], noise):
+        # Once centred, a year turns out to explain nearly all of its square, and so on.
+        for _ in range(_MOST_RECENTRINGS):
+            if (further := centring.basis_for(*centred[:2])) is None:
+                break
+            basis = basis @ further
+            centred = surveyed(centring.centred(problem, basis))
+        if centring.is_more_than_rounding(*centred[:2], centring.rounding(problem, sources, basis)):
             return *centred, independence_fit(*centred), basis
     if point is None:
         raise fault  # type: ignore[misc]

@@ -157,7 +157,9 @@ def collinear(names: Sequence[str], each: bool = False) -> DataSupportError:
     )
 
 
-def unbounded(problem: Problem, direction: Floats, estimate: str = "MLE") -> DataSupportError:
+def unbounded(
+    problem: Problem, direction: Floats, estimate: str = "MLE", cause: str = ""
+) -> DataSupportError:
     """The error for a likelihood that rises for ever along `direction`, or is flat where NaN."""
     if np.isnan(direction).any():
         return collinear(problem.names(np.isnan(direction)))
@@ -165,7 +167,9 @@ def unbounded(problem: Problem, direction: Floats, estimate: str = "MLE") -> Dat
     drifts = [f"{n} (to {'+' if s > 0 else '-'}Inf)" for n, s in zip(names, signs, strict=True)]
     infinite = np.array(problem.model.names)[np.isinf(problem.coef) & ~problem.model.offsets]
     given = f", with {listing(infinite)} already at its bound" if len(infinite) else ""
-    if len(names) == 1 and problem.has_missing:
+    if cause:
+        cause += given
+    elif len(names) == 1 and problem.has_missing:
         cause = f"the observed dyads let {names[0]} be at its bound{given}"
     elif len(names) == 1:
         index = problem.model.names.index(names[0])
