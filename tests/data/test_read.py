@@ -152,6 +152,7 @@ def test_text_that_may_be_missing_is_questioned(save):
         ('source,target\na,"b\nc,d\n', "quote.*row 2"),
         ("\n1,2,3\n\n2,1,4\n", "Rows 2 and 4"),
         ("source,target\n1.23457E+11,2\n", "rounded"),
+        ("\n\n,1,1.2E+15,3\n1,0,1,0\n2,1,0,0\n3,0,0,0\n", "in row 3 has been rounded"),
         ("source,target,target\na,b,c\n", "Two columns"),
         ("who,whom\na,b\n", "header="),
         (",A,B,C\na,0,1,0\nb,1,0,2\nc,0,2,0\n", "Unknown ids"),

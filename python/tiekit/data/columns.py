@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tiekit.arrays import Floats
+from tiekit.arrays import Floats, Ints
 from tiekit.errors import InputError, suggestion
 
 END_NAMES = (
@@ -59,13 +59,13 @@ def require_column(table: pd.DataFrame, name: Any, what: str) -> Hashable:
     return column
 
 
-def require_distinct_columns(table: pd.DataFrame, what: str) -> None:
-    if not table.columns.is_unique:
-        name = table.columns[table.columns.duplicated()][0]
+def require_distinct_columns(names: Any, what: str) -> None:
+    if not (index := pd.Index(names, object)).is_unique:
+        name = index[index.duplicated()][0]
         raise InputError(f"Two columns of {what} are called {name!r}. Rename one.")
 
 
-def as_numbers(cells: Any, what: str, row_numbers: pd.Index | None = None) -> Floats:
+def as_numbers(cells: Any, what: str, row_numbers: Ints | None = None) -> Floats:
     """A column or matrix as floats, with NaN for empty cells."""
     array = np.asarray(cells, object if isinstance(cells, list) else None)
     if array.dtype.kind in "biuf":

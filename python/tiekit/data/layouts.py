@@ -30,7 +30,7 @@ class Rows:
     heads: pd.Index
     others: dict[Hashable, Any]
     has_header: bool = True
-    numbers: pd.Index | None = None
+    numbers: Ints | None = None
     are_ties: bool = False
 
     def some_ids(self) -> pd.Index | None:
@@ -210,7 +210,7 @@ def _frame(table: pd.DataFrame, what: str, nodes: NodeSet | None) -> Rows | Matr
         if isinstance(layout, Matrix) and height == width:
             layout.labels = (table.index, table.columns)
         return layout
-    columns.require_distinct_columns(table, what)
+    columns.require_distinct_columns(table.columns, what)
     ends = columns.named_ends(table.columns)
     if ends and width < 10 and not (height == width and _same_ids(table.index, table.columns)):
         return _rows(table, ends)

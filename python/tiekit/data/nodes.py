@@ -190,12 +190,12 @@ def split_nodes(
         nodes = nodes.to_pandas()
     if not isinstance(nodes, pd.DataFrame):
         return distinct_ids(nodes, "the node table"), None
-    columns.require_distinct_columns(nodes, "the node table")
+    columns.require_distinct_columns(nodes.columns, "the node table")
     column = None if indexed else _id_column(nodes, mentioned)
+    rest = nodes.copy()
     if column is None:
-        return distinct_ids(nodes.index, "the node table"), nodes.copy()
-    ids = distinct_ids(nodes[column], f"the node table (column {column!r})")
-    return ids, nodes.drop(columns=[column]).copy()
+        return distinct_ids(nodes.index, "the node table"), rest
+    return distinct_ids(rest.pop(column), f"the node table (column {column!r})"), rest
 
 
 def as_frame(data: Any, what: str) -> pd.DataFrame:

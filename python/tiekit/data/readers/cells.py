@@ -1,143 +1,106 @@
-"""Giving columns of text their types: ids, numbers, truth values or text."""
+"""Cells of text, held by Arrow: pandas would take longer over each step than a small file needs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from tiekit.data.columns import ID_NAMES, plain
-from tiekit.errors import InputError, warn
+from tiekit.arrays import Flags, Ints
 
-_WHOLE_ID = r"(?:0|-?[1-9]\d{0,17})(?:\.0)?"
-_NOT_AVAILABLE = ("na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "–", "—", "?")
+Texts: TypeAlias = Any  # an Arrow array of large strings
+
 _FEW_TEXTS = 300  # Arrow compiles a pattern at every call, which costs as much as this many
-_SPACERS = " '’"
 
 
-def _number_pattern(mark: str) -> str:
-    group = f"[{_SPACERS}{',' if mark == '.' else '.'}]"
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+)"
-    return rf"[-+−]?(?:(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?|[iI]nf)"
+def as_texts(words: Iterable[str]) -> Texts:
+    return pa.array(words, pa.large_string())
 
 
-def _matches(texts: Any, pattern: str) -> Any:
+def _flags(truths: Any) -> Flags:
+    return truths.to_numpy(zero_copy_only=False)
+
+
+def filled(texts: Texts) -> Flags:
+    return pc.binary_length(texts).to_numpy() > 0
+
+
+def among(texts: Texts, words: Collection[object]) -> Flags:
+    return _flags(pc.is_in(texts, as_texts(list(map(str, words)))))
+
+
+def starts_with(texts: Texts, prefix: str) -> Flags:
+    return _flags(pc.starts_with(texts, prefix))
+
+
+def matches(texts: Texts, pattern: str) -> Flags:
     if len(texts) <= _FEW_TEXTS:
         match = re.compile(pattern, re.ASCII).fullmatch
-        return np.array([match(text) is not None for text in texts.tolist()], bool)
-    return np.asarray(texts.str.fullmatch(f"(?:{pattern})"), dtype=bool)
+        return np.array([match(text) is not None for text in texts.to_pylist()], bool)
+    return _flags(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
 
 
-def typed_ids(*id_columns: pd.Series) -> list[pd.Series]:
-    """Integers if every id is plainly one; otherwise text, so that 007 and NA stay as written."""
-    if all(_matches(x[:100], _WHOLE_ID).all() and _matches(x, _WHOLE_ID).all() for x in id_columns):
-        return [
-            x.str.removesuffix(".0").astype("int64[pyarrow]").astype(np.int64) for x in id_columns
-        ]
-    for column in id_columns:
-        if (rounded := _matches(column, r"\d[.,]\d+E\+\d\d")).any():
-            raise InputError(
-                f"The id {column[rounded].iloc[0]} in row {column.index[rounded][0]} has been "
-                "rounded by a spreadsheet. Format the ids as text and enter them again."
-            )
-    return [_plain_text(column) for column in id_columns]
+class Column(NamedTuple):
+    """Texts with their heading and their row numbers in the file, for messages."""
+
+    name: str
+    texts: Texts
+    rows: Ints
+
+    @classmethod
+    def of(cls, words: Iterable[Any]) -> Self:
+        texts = as_texts(words)
+        return cls("", texts, np.arange(1, len(texts) + 1))
+
+    def first(self, found: Flags) -> tuple[int, str]:
+        """The row and the text of the first cell that was found."""
+        at = int(found.argmax())
+        return int(self.rows[at]), self.texts[at].as_py()
+
+    def row_of(self, text: str) -> int:
+        return self.first(among(self.texts, [text]))[0]
 
 
-def question_lone_marks(ids: pd.Series) -> None:
-    """Among ids that are all numbers, NA more likely stands for nobody than for a node."""
-    for some in (ids[:100], ids):
-        words = some[~_matches(some, _WHOLE_ID)]
-        if not (words.str.lower().isin(_NOT_AVAILABLE) | _matches(words, "#[A-Z/0]+[!?]")).all():
-            return
-    if 0 < len(words) < len(ids):
-        warn(
-            f"Row {words.index[0]} has the id {words.iloc[0]!r}, kept as a node although all other "
-            "ids are numbers. If it means nobody, remove such rows; if not, list it in nodes=."
-        )
+@dataclass(frozen=True)
+class Cells:
+    """Columns of text, with "" for an empty cell. Indexing chooses rows.
 
+    Attributes:
+        rows: Each row's number in the file.
+        names: The columns' headings, once they are known.
+    """
 
-def _plain_text(column: pd.Series) -> pd.Series:
-    """In the type that this release of pandas gives to text."""
-    dtype = pd.Series([""]).dtype
-    if isinstance(dtype, pd.StringDtype):
-        return column.astype(dtype)
-    return column.astype(object).where(column.notna(), np.nan)
+    columns: list[Texts]
+    rows: Ints
+    names: Sequence[str] = ()
 
+    def __len__(self) -> int:
+        return len(self.rows)
 
-def _question_text(column: pd.Series, texts: pd.Index) -> None:
-    """Warn of cells that may stand for a missing value, or that keep numbers from being numbers."""
-    advice = "Pass na=[{0!r}] if it means missing, or na=[] if the column is right as it is."
-    if len(marks := texts[texts.isin(["NA", "N/A", "#N/A"])]):
-        warn(
-            f"Column {column.name!r} holds {marks[0]!r}, kept as a level. "
-            + advice.format(marks[0])
-        )
-        return
-    strays = texts[~_matches(texts, f"{_number_pattern('.')}|{_number_pattern(',')}")]
-    if 0 < 4 * len(strays) <= len(texts) and plain(column.name) not in ID_NAMES:
-        warn(
-            f"Column {column.name!r} is read as text, not numbers, because row "
-            f"{column.index[column == strays[0]][0]} holds {strays[0]!r}. "
-            + advice.format(strays[0])
-        )
+    def __getitem__(self, chosen: slice | Flags) -> "Cells":
+        if isinstance(chosen, slice):
+            return Cells([texts[chosen] for texts in self.columns], self.rows[chosen], self.names)
+        kept = pa.array(chosen)
+        return Cells([texts.filter(kept) for texts in self.columns], self.rows[chosen], self.names)
 
+    @property
+    def width(self) -> int:
+        return len(self.columns)
 
-@dataclass
-class Typing:
-    """How one file spells its values. `decimal` and `na` are None unless the user gave them."""
+    def row(self, at: int) -> list[str]:
+        return [texts[at].as_py() for texts in self.columns]
 
-    cells: pd.DataFrame
-    delimiter: str | None
-    decimal: str | None
-    na: Sequence[str] | None
+    def column(self, name: object) -> Column:
+        return Column(str(name), self.columns[self.names.index(name)], self.rows)
 
-    def column(self, column: pd.Series) -> pd.Series:
-        """Numbers or truth values if all cells are; only then do words like NA mean missing."""
-        codes, distinct = column.factorize()
-        blank = np.asarray(distinct.isin(["", *(self.na or ())]))
-        lower = distinct.str.lower()
-        absent = blank | np.asarray(lower.isin(_NOT_AVAILABLE))
-        known = distinct[~absent]
-        if len(known) and lower[~absent].isin(["true", "false"]).all():
-            truth = pd.Series(np.asarray(lower == "true", bool)[codes], column.index)
-            return truth.astype("boolean").mask(absent[codes]) if absent.any() else truth
-        numbers = self._numbers(known, column) if len(known) or blank.all() else None
-        if numbers is None:
-            if self.na is None:
-                _question_text(column, distinct[~blank])
-            return _plain_text(column.mask(blank[codes]))
-        if absent.any():
-            numbers, present = np.full(len(distinct), np.nan), numbers
-            numbers[~absent] = present
-        elif numbers.dtype.kind == "f" and (np.abs(numbers) < 2**53).all():
-            numbers = numbers if (numbers % 1).any() else numbers.astype(np.int64)
-        return pd.Series(numbers[codes], column.index)
+    def filled(self) -> Flags:
+        """Which cells are not empty, by row and column."""
+        return np.array(list(map(filled, self.columns))).T
 
-    def _numbers(self, texts: pd.Index, column: pd.Series) -> Any:
-        marks = [m for m in self.decimal or ".," if _matches(texts, _number_pattern(m)).all()]
-        if not marks or _matches(texts, r"0\d+|\d{19,}").any():  # codes such as 007 stay text
-            return None
-        if len(marks) == 2 and (unclear := _matches(texts, r".*[.,].*")).any():
-            marks = [self._decimal_mark(texts[unclear][0], column)]
-        if not _matches(texts, r"[-\d.]*" if marks[0] == "." else r"[-\d]*").all():
-            grouping = "," if marks[0] == "." else "."
-            texts = texts.str.replace(f"[{_SPACERS}{grouping}+]", "", regex=True)
-            texts = texts.str.replace(",", ".", regex=False).str.replace("−", "-", regex=False)
-        kind = "int64" if _matches(texts, r"-?\d{1,18}").all() else "float64"
-        return texts.astype(f"{kind}[pyarrow]").to_numpy(kind)
-
-    def _decimal_mark(self, example: str, column: pd.Series) -> str:
-        """For numbers such as 1,234: the mark that the file's other numbers use."""
-        if "." in example and self.delimiter != ";":
-            return "."
-        texts = pd.concat([cells[:1000] for _, cells in self.cells.items()])
-        point, comma = (_matches(texts, _number_pattern(mark)) for mark in ".,")
-        if (point & ~comma).any() != (comma & ~point).any():
-            return "." if (point & ~comma).any() else ","
-        raise InputError(
-            f"The number {example} in row {column.index[column == example][0]}, column "
-            f"{column.name!r}, could have a decimal mark or a thousands separator. "
-            "Pass decimal='.' or decimal=','."
-        )
+    def joined(self, places: slice = slice(None)) -> Column:
+        """Some columns, one below the other."""
+        columns = self.columns[places]
+        return Column("any", pa.concat_arrays(columns), np.tile(self.rows, len(columns)))

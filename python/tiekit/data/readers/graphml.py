@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from tiekit.data.ids import as_index
-from tiekit.data.readers.cells import typed_ids
-from tiekit.data.readers.grid import TEXT
+from tiekit.data.readers.cells import Column
+from tiekit.data.readers.values import typed_ids
 from tiekit.data.sources import Source, edge_rows
 from tiekit.errors import InputError
 from tiekit.memory import require_memory
@@ -53,18 +53,18 @@ def read_graphml(path: Path) -> Source:
     # igraph numbers its nodes n0, n1, ... and writes their real ids as an attribute.
     name = next((name for name in ("id", "name") if name in table), None)
     numbered = ids.tolist() == [f"n{k}" for k in range(len(ids))]
-    if numbered and name and table[name].is_unique and pd.concat([tails, heads]).isin(ids).all():
+    if numbered and name and table[name].is_unique and tails.append(heads).isin(ids).all():
         real = table.pop(name)
         table.index = as_index(real)
         rows.tails, rows.heads = as_index(real[tails]), as_index(real[heads])
     return Source(rows, table, directions == {True})
 
 
-def _required(elements: list[ElementTree.Element], name: str) -> pd.Series:
+def _required(elements: list[ElementTree.Element], name: str) -> Column:
     values = [element.get(name) for element in elements]
     if None in values:
         raise InputError(f"Node or edge number {values.index(None) + 1} has no {name}. Add it.")
-    return pd.Series(values, dtype=TEXT)
+    return Column.of(values)
 
 
 def _attributes(

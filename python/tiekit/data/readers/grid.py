@@ -1,4 +1,4 @@
-"""A text file or a spreadsheet as a grid of trimmed text cells, indexed by row number."""
+"""A text file or a spreadsheet as a grid of trimmed text cells."""
 
 import csv
 import io
@@ -7,18 +7,19 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from tiekit.data.readers.cells import Cells, as_texts
 from tiekit.errors import InputError, suggestion
 from tiekit.memory import require_memory
 from tiekit.waiting import interruptibly
 
-TEXT = pd.StringDtype("pyarrow")
 _DELIMITERS = "\t;,| "  # in order of preference: a comma may be a decimal mark, a space anything
 _SAMPLE_ROWS = 60
 _BYTES_PER_BYTE = 12  # of memory, for each of a text file
@@ -29,17 +30,15 @@ _RULE = r"-*|`{3}\w*"
 
 @dataclass
 class Grid:
-    """`cells` has "" for an empty cell. `widths` counts the cells of rows that were too short."""
+    """`widths` counts the cells of rows that were too short."""
 
-    cells: pd.DataFrame
+    cells: Cells
     delimiter: str | None
     widths: dict[int, int]
 
 
 def _content(path: Path) -> bytearray:
     """A compressed file does not say how large it is, so its size is judged as it unpacks."""
-    import pyarrow as pa
-
     content, size = bytearray(), path.stat().st_size
     with pa.input_stream(str(path), compression="detect") as stream:
         while piece := stream.read(2**22):
@@ -67,7 +66,7 @@ def text_grid(path: Path, encoding: str, delimiter: str | None) -> Grid:
     if hint := re.match(r'"?sep=(.)"?(?=[\r\n])', text):
         text, delimiter = text[hint.end() :], delimiter or hint[1]
     if delimiter is None:
-        delimiter = max(_DELIMITERS, key=lambda candidate: _fit(text, candidate))
+        delimiter = max(_DELIMITERS, key=partial(_fit, _first_lines(text)))
     elif not (isinstance(delimiter, str) and len(delimiter) == 1 and delimiter.isascii()):
         raise InputError(f"delimiter must be one ASCII character, not {delimiter!r}.")
     if delimiter == " " and re.search(r"(?m)  |^ ", text):
@@ -83,16 +82,19 @@ def _normalised(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _sample(text: str, delimiter: str) -> list[list[str]]:
-    lines = islice(io.StringIO(text[:2_000_000], newline=""), 1000)
+def _first_lines(text: str) -> list[str]:
+    return list(islice(io.StringIO(text[:2_000_000], newline=""), 1000))
+
+
+def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     return list(islice((row for row in rows if any(map(str.strip, row))), _SAMPLE_ROWS))
 
 
-def _fit(text: str, delimiter: str) -> tuple[bool, float]:
+def _fit(lines: list[str], delimiter: str) -> tuple[bool, float]:
     """How well a delimiter splits the first rows into equally many cells."""
     try:
-        rows = [row for row in _sample(text, delimiter) if not row[0].startswith("#")]
+        rows = [row for row in _sample(lines, delimiter) if not row[0].startswith("#")]
     except csv.Error:
         return False, -1
     widths = Counter(len(row) for row in rows)
@@ -106,10 +108,9 @@ def _fit(text: str, delimiter: str) -> tuple[bool, float]:
 
 
 def _split(text: str, delimiter: str) -> Grid:
-    import pyarrow as pa
     import pyarrow.csv
 
-    widths = Counter(map(len, _sample(text, delimiter)))
+    widths = Counter(map(len, _sample(_first_lines(text), delimiter)))
     if not widths:
         raise InputError("The file is empty.")
     width = max(widths, key=lambda width: (width > 1, widths[width], width))
@@ -136,24 +137,36 @@ def _split(text: str, delimiter: str) -> Grid:
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
     table = interruptibly(len(content) // 10, read_table)
-    cells = table.to_pandas(types_mapper=lambda _: TEXT).set_axis(range(width), axis=1)
-    cells.index = pd.RangeIndex(1, len(cells) + len(uneven) + 1).drop(list(uneven))
+    numbers = np.delete(np.arange(len(table) + len(uneven) + 1), [0, *uneven])
+    cells = Cells([column.combine_chunks() for column in table.columns], numbers)
     rows = {
         number: next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
         for number, line in uneven.items()
     }
     if rows:
-        odd = pd.DataFrame([dict(enumerate(row)) for row in rows.values()], list(rows), dtype=TEXT)
-        cells = pd.concat([cells, odd]).sort_index().fillna("")
+        cells = _with_rows(cells, rows)
     # The newline added above ends in an empty row, unless an open quote has swallowed it.
-    if any(cell.endswith("\n") for cell in cells.iloc[-1]) and not text.rstrip().endswith('"'):
-        raise InputError(f'A quote (") opened in row {cells.index[-1]} is never closed. Close it.')
+    if any(cell.endswith("\n") for cell in cells.row(-1)) and not text.rstrip().endswith('"'):
+        raise InputError(f'A quote (") opened in row {cells.rows[-1]} is never closed. Close it.')
     if f'{delimiter} "' in text:
-        cells = cells.apply(lambda x: x.str.replace(r'^\s+"(.*)"\s*$', r"\1", regex=True))
+        bare = [pc.replace_substring_regex(x, r'^\s+"(.*)"\s*$', r"\1") for x in cells.columns]
+        cells = Cells(bare, cells.rows)
     cells = _trimmed(cells)
     if not len(cells):
         raise InputError("The file is empty.")
     return Grid(cells, delimiter, {number: len(row) for number, row in rows.items()})
+
+
+def _with_rows(cells: Cells, rows: dict[int, list[str]]) -> Cells:
+    """With more rows, of any width, each at its number."""
+    added = map(as_texts, zip_longest(*rows.values(), fillvalue=""))
+    numbers = np.append(cells.rows, list(rows))
+    order, blanks = numbers.argsort(kind="stable"), as_texts([""] * max(len(cells), len(rows)))
+    columns = [
+        pa.concat_arrays([upper[: len(cells)], lower[: len(rows)]]).take(order)
+        for upper, lower in zip_longest(cells.columns, added, fillvalue=blanks)
+    ]
+    return Cells(columns, numbers[order])
 
 
 def sheet_grids(path: Path, sheet: str | int | None) -> dict[str, Grid]:
@@ -188,10 +201,10 @@ def sheet_grids(path: Path, sheet: str | int | None) -> dict[str, Grid]:
     return grids
 
 
-def _sheet_cells(sheet: Any) -> pd.DataFrame:
+def _sheet_cells(sheet: Any) -> Cells:
     """One stray cell can make a sheet vast, so empty rows and columns go first."""
     if sheet.start is None:
-        return pd.DataFrame()
+        return Cells([], np.arange(0))
     remedy = "Remove any stray cells far from the table, or save the sheet as CSV."
     require_memory(_BYTES_PER_CELL * sheet.height * sheet.width, "Its cells", remedy)
     rows = {
@@ -200,7 +213,8 @@ def _sheet_cells(sheet: Any) -> pd.DataFrame:
         if row.count("") < len(row)
     }
     texts = np.array(list(rows.values()), object).reshape(len(rows), sheet.width)
-    return _trimmed(pd.DataFrame(texts[:, (texts != "").any(axis=0)], list(rows), dtype=TEXT))
+    columns = list(map(as_texts, texts.T[(texts != "").any(axis=0)]))
+    return _trimmed(Cells(columns, np.array(list(rows), int)))
 
 
 def _cell_text(cell: Any) -> str:
@@ -211,13 +225,15 @@ def _cell_text(cell: Any) -> str:
     return _normalised(str(getattr(cell, "value", cell)))  # an error has one, such as #DIV/0!
 
 
-def _trimmed(cells: pd.DataFrame) -> pd.DataFrame:
+def _trimmed(cells: Cells) -> Cells:
     """Without spaces around cells, empty columns, or rows that are empty or only a drawn line."""
-    cells = pd.DataFrame({k: column.str.strip() for k, column in cells.items()}, cells.index)
-    filled = (cells != "").to_numpy(bool)
-    used = filled.any(axis=1)
+    if not len(cells):
+        return cells
+    cells = Cells(list(map(pc.utf8_trim_whitespace, cells.columns)), cells.rows)
+    filled = cells.filled()
+    used = np.asarray(filled.any(axis=1))
     for at in {*np.flatnonzero(used)[:3], *np.flatnonzero(used)[-1:]}:
-        used[at] = not all(re.fullmatch(_RULE, cell) for cell in cells.iloc[at])
-    if not used.all() or not filled.any(axis=0).all():
-        cells = cells.loc[used, filled[used].any(axis=0)]
-    return cells.set_axis(range(cells.shape[1]), axis=1)
+        used[at] = not all(re.fullmatch(_RULE, cell) for cell in cells.row(at))
+    kept = zip(cells.columns, filled.T, strict=True)
+    columns = [texts for texts, is_filled in kept if (is_filled & used).any()]
+    return Cells(columns, cells.rows)[used]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from tiekit import checks
 from tiekit.arguments import screened
@@ -131,7 +132,6 @@ def _reading(given: Any) -> Iterator[None]:
     if not _is_path(given):
         yield
         return
-    import pyarrow as pa
 
     try:
         yield
@@ -194,7 +194,7 @@ def _pick(grids: dict[str, Grid], recognise: Any, argument: str) -> Grid:
     names = list(grids) if len(grids) == 1 else _sheets_with(grids, recognise)
     # A sheet of one column is a note, unless it is the nodes that are wanted.
     if not names and argument == "sheet":
-        names = [name for name, grid in grids.items() if grid.cells.shape[1] > 1]
+        names = [name for name, grid in grids.items() if grid.cells.width > 1]
     if len(names) != 1:
         raise InputError(f"It has the sheets {shown(grids)}. Choose one with {argument}=.")
     return grids[names[0]]

@@ -10,8 +10,8 @@ import pandas as pd
 
 from tiekit.data.ids import as_index, shown
 from tiekit.data.layouts import Rows, dense
-from tiekit.data.readers.cells import typed_ids
-from tiekit.data.readers.grid import TEXT
+from tiekit.data.readers.cells import Column
+from tiekit.data.readers.values import typed_ids
 from tiekit.data.sources import Source
 from tiekit.errors import InputError, suggestion
 
@@ -147,7 +147,7 @@ def _take_ids(nodes: pd.DataFrame) -> pd.Index:
     column = "vertex.names" if "vertex.names" in nodes else "name"
     if column not in nodes or nodes[column].hasnans or not nodes[column].is_unique:
         return pd.RangeIndex(1, len(nodes) + 1)
-    return as_index(typed_ids(nodes.pop(column).astype(TEXT))[0])
+    return as_index(typed_ids(Column.of(nodes.pop(column).astype(str).tolist()))[0])
 
 
 def _covariate(matrix: Any, ids: pd.Index) -> Any:
