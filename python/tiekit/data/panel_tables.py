@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Hashable, Mapping
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -45,11 +46,13 @@ def split_waves(
     if nodes is None:
         nodes = _implied_nodes(edges, wave, present, options["bipartite"])
     node_tables = split(nodes, "the node table")
-    if present is not None or _wave_column(nodes, wave) is None:
+    is_constant = _wave_column(nodes, wave) is None
+    if present is not None or is_constant:
         rosters = split(present, "present")
+        node_sets = [NodeSet(*split_nodes(x)) for x in ([nodes] if is_constant else node_tables)]
         node_tables = [
-            _in_wave(table, roster, label, labels)
-            for table, roster, label in zip(node_tables, rosters, labels, strict=True)
+            _in_wave(node_set, roster, label, labels)
+            for node_set, roster, label in zip(cycle(node_sets), rosters, labels)
         ]
     ties = split(edges, "the edge list")
     if times is None and (empty := [x for x, t in zip(labels, ties, strict=True) if not len(t)]):
@@ -59,18 +62,16 @@ def split_waves(
         )
     for name, data in dyads.items():
         _refuse_other_wave_column(_as_pandas(data), wave, name)
-    marked = {name: split(data, name) for name, data in dyads.items()}
+    marked = {name: split(data, name) for name, data in dyads.items() if data is not None}
     values = {
         name: _each_wave(data, labels, name) or split(data, f"covariate {name!r}")
         for name, data in (covariates or {}).items()
     }
-    rosters = [split_nodes(table)[0] for table in node_tables]
-    everyone = ids_in(*rosters)
-    absent = [everyone[IdFinder(roster).find(everyone) < 0] for roster in rosters]
+    absent = _absent(node_tables) if marked else []
     waves = {}
     for k, label in enumerate(labels):
         try:
-            own = {name: _without(data[k], absent[k], name) for name, data in marked.items()}
+            own = {name: _without(x[k], absent[k], name) for name, x in marked.items()}
             given = {name: data[k] for name, data in values.items()}
             waves[label] = Network(ties[k], node_tables[k], covariates=given, **own, **options)
         except InputError as error:
@@ -89,9 +90,16 @@ def _refuse_other_wave_column(dyads: Any, wave: Hashable, what: str) -> None:
         )
 
 
+def _absent(node_tables: list[Any]) -> list[pd.Index]:
+    """For each wave, the ids that only other waves have."""
+    rosters = [split_nodes(table)[0] for table in node_tables]
+    everyone = ids_in(*rosters)
+    return [everyone[IdFinder(roster).find(everyone) < 0] for roster in rosters]
+
+
 def _without(dyads: Any, absent: pd.Index, what: str) -> Any:
     """Listed dyads, but for those of absent nodes."""
-    if dyads is None or not len(absent) or not isinstance(rows := layout_of(dyads, what), Rows):
+    if not len(absent) or not isinstance(rows := layout_of(dyads, what), Rows):
         return dyads
     kept = np.all([IdFinder(absent).find(ids) < 0 for ids in (rows.tails, rows.heads)], axis=0)
     others = {name: cells[kept] for name, cells in rows.others.items()}
@@ -237,9 +245,8 @@ def _roster(present: pd.DataFrame) -> pd.Index:
     return as_index(present[columns.require_column(present, column or "id", "present")]).unique()
 
 
-def _in_wave(nodes: Any, present: Any, label: Hashable, labels: pd.Index) -> pd.DataFrame:
+def _in_wave(node_set: NodeSet, present: Any, label: Hashable, labels: pd.Index) -> pd.DataFrame:
     """The rows of those present, with `name` taken from `name_label` where such columns exist."""
-    node_set = NodeSet(*split_nodes(nodes))
     table = node_set.table
     stems = [
         column.removesuffix(f"_{x}")
@@ -248,7 +255,8 @@ def _in_wave(nodes: Any, present: Any, label: Hashable, labels: pd.Index) -> pd.
         if isinstance(column, str) and column.endswith(f"_{x}")
     ]
     varying = [stem for stem in dict.fromkeys(stems) if stem not in table and stems.count(stem) > 1]
-    table = table.assign(**{stem: table.get(f"{stem}_{label}", np.nan) for stem in varying})
+    if varying:
+        table = table.assign(**{stem: table.get(f"{stem}_{label}", np.nan) for stem in varying})
     if present is None:
         return table
     return table.iloc[np.sort(node_set.positions(_roster(present), "present"))]
