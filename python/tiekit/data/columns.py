@@ -59,9 +59,9 @@ def require_column(table: pd.DataFrame, name: Any, what: str) -> Hashable:
     return column
 
 
-def require_distinct_columns(names: Any, what: str) -> None:
-    if not (index := pd.Index(names, object)).is_unique:
-        name = index[index.duplicated()][0]
+def require_distinct_columns(names: pd.Index, what: str) -> None:
+    if not names.is_unique:
+        name = names[names.duplicated()][0]
         raise InputError(f"Two columns of {what} are called {name!r}. Rename one.")
 
 

@@ -133,7 +133,7 @@ def node_table(grid: Grid, options: Options) -> pd.DataFrame:
                 "that calls the ids 'id', or name their column with id=."
             )
     body = _below(grid, at, has_header=True)
-    columns.require_distinct_columns(body.names, "the node table")
+    columns.require_distinct_columns(pd.Index(body.names, object), "the node table")
     name = options.id_column(body.names)
     if name is None:
         counted = body.names[0] == "" and body.width > 1 and _counts_rows(body.columns[0])
@@ -258,7 +258,7 @@ def _has_header(cells: Cells, ids: pd.Index | None) -> bool:
 def _rows(
     body: Cells, ends: tuple[Hashable, Hashable], grid: Grid, options: Options, ids: pd.Index | None
 ) -> Rows:
-    columns.require_distinct_columns(body.names, "the table")
+    columns.require_distinct_columns(pd.Index(body.names, object), "the table")
     if ends[0] == ends[1]:
         raise InputError(f"Ties need two columns of ids, but there is only {ends[0]!r}.")
     texts = [_require_ids(body.column(end), repr(end)) for end in ends]
