@@ -1,6 +1,8 @@
 """Keeping Ctrl-C alive during one long step of NumPy or Arrow, which never look for it."""
 
+import sys
 from collections.abc import Callable
+from importlib import import_module
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -27,3 +29,12 @@ def interruptibly(items: int, step: Callable[[], Result]) -> Result:
     while not future.done():
         wait([future], timeout=0.1)  # on Windows, a wait without an end ignores Ctrl-C
     return future.result()
+
+
+def preload(module: str) -> None:
+    """Import a library where Ctrl-C cannot reach it.
+
+    A pybind11 extension that is interrupted as it loads raises ImportError, and never loads again.
+    """
+    if module not in sys.modules:
+        interruptibly(sys.maxsize, lambda: import_module(module))

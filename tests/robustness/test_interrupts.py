@@ -7,12 +7,10 @@ import threading
 import time
 
 import pytest
-from tiekit.waiting import interruptibly
+from tiekit.waiting import interruptibly, preload
 
 SCRIPT = """
 import signal
-# An extension that is interrupted while it loads raises ImportError instead.
-import scipy.linalg, scipy.optimize, scipy.sparse, scipy.special, scipy.stats
 signal.signal(signal.SIGINT, signal.default_int_handler)
 for line in sys.stdin:
     given, call = line.split(" -> ")
@@ -76,3 +74,19 @@ def test_a_library_step_that_ignores_it_is_left_behind():
     assert time.monotonic() - started < 30
     release.set()
     assert interruptibly(10**9, lambda: 7) == 7
+
+
+def test_a_library_is_not_interrupted_as_it_loads(tmp_path, monkeypatch):
+    (tmp_path / "fragile_library.py").write_text(
+        "import _thread, time\n"
+        "try:\n"
+        "    _thread.interrupt_main()\n"
+        "    time.sleep(0.5)\n"
+        "except KeyboardInterrupt as error:\n"
+        "    raise ImportError('initialization failed') from error\n"
+        "is_whole = True\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        preload("fragile_library")
+    assert __import__("fragile_library").is_whole

@@ -10,6 +10,7 @@ import numpy as np
 from tiekit.arrays import Flags, Floats
 from tiekit.contact import theory
 from tiekit.contact.process import Process
+from tiekit.waiting import preload
 
 # Ratios of rates that are as good as zero and as good as infinite.
 TINY, HUGE = 1e-12, 1e12
@@ -90,6 +91,7 @@ def _falling_root(
     beyond: Flags | bool = False,
 ) -> tuple[Floats, Floats]:
     """Where a falling function crosses zero, or else the nearer end; and which end that is."""
+    preload("scipy.optimize")
     from scipy.optimize.elementwise import find_root
 
     low, high = np.broadcast_arrays(low, high)

@@ -13,6 +13,7 @@ from tiekit.data import Network
 from tiekit.files import PathLike, atomic_folder
 from tiekit.running import Runner, Seed, child_seed, root_seed
 from tiekit.sample import simulate
+from tiekit.waiting import preload
 
 THINNINGS = ("auto", "paper")
 
@@ -45,6 +46,7 @@ def reproduce(
         runs.to_parquet(folder / "runs.parquet", index=False)
         summary.to_csv(folder / "summary.csv", index=False)
         capped.to_csv(folder / "saturation.csv", index=False)
+        preload("tiekit.contact.figures")
         from tiekit.contact.figures import all_figures
 
         for number, figure in enumerate(all_figures(capped, summary), 1):

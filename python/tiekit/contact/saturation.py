@@ -8,6 +8,7 @@ import pandas as pd
 from tiekit import checks
 from tiekit.arrays import Floats
 from tiekit.errors import InputError
+from tiekit.waiting import preload
 
 
 def saturation(n: int, density: float, max_degree: int) -> pd.Series:
@@ -17,6 +18,7 @@ def saturation(n: int, density: float, max_degree: int) -> pd.Series:
     rate² = (n - 1) × odds × mean degree. The law overstates degrees when n is not well above
     max_degree / density.
     """
+    preload("scipy.optimize")
     from scipy.optimize import brentq
     from scipy.special import gammaln, softmax
 

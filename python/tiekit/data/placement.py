@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tiekit.arrays import Floats, Pairs
+from tiekit.waiting import preload
 
 _PIVOTS = 40
 _MOST_REFINED = 1000  # refining takes a cell for each pair of nodes in the component
@@ -61,6 +62,7 @@ def _spread(graph: Any) -> Floats:
 
 
 def _refine(points: Floats, closeness: Floats) -> Floats:
+    preload("scipy.spatial")
     from scipy.spatial.distance import cdist
 
     weights = closeness**2

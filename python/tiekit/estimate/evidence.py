@@ -14,6 +14,7 @@ from tiekit.estimate.reweighting import Tilt
 from tiekit.estimate.stability import degenerate
 from tiekit.estimate.support import unbounded
 from tiekit.sample.chains import Outgrown
+from tiekit.waiting import preload
 
 _MOST_ESCAPES = 5
 _MOST_ROWS_KEPT = 1500
@@ -134,6 +135,7 @@ class Evidence:
 
     def _outward(self) -> Floats | None:
         """A direction in which no draw so far went past the data, if there is one."""
+        preload("scipy.optimize")
         from scipy.optimize import linprog
 
         rows = np.unique((np.vstack(self._seen) / self._unit).round(9), axis=0)

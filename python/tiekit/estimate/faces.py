@@ -8,6 +8,7 @@ from tiekit.estimate.problem import Problem
 from tiekit.estimate.support import unbounded
 from tiekit.model.model import Model
 from tiekit.terms.kernels import Constant, Degrees
+from tiekit.waiting import preload
 
 
 def require_degrees_inside(problem: Problem) -> None:
@@ -66,6 +67,7 @@ def _allowed(model: Model, census: Degrees, values: Floats) -> Ints:
 def _outward(level: Floats, below: Floats) -> tuple[Floats, int] | None:
     """A direction in which the rows of `level` are zero and none of `below` is positive, and the
     first of those that is negative."""
+    preload("scipy.optimize")
     from scipy.optimize import linprog
 
     scales = np.abs(level).max(axis=0)

@@ -14,6 +14,7 @@ from tiekit.model.model import Model
 from tiekit.model.space import Space, only
 from tiekit.model.tally import Tally
 from tiekit.running import Runner
+from tiekit.waiting import preload
 
 # One cooling: log-odds for each unit of a statistic. The last is as good as a wall.
 _PULLS = (40.0, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 9.0, 40.0)
@@ -87,6 +88,7 @@ def _greedy(ends: Ints, need: Ints, room: Ints) -> tuple[Flags, Flags]:
 
 def _exact(ends: Ints, need: Ints, room: Ints) -> Flags | None:
     """A subgraph with degrees in the given ranges, or None if there is none."""
+    preload("scipy.optimize")
     from scipy import optimize, sparse
 
     count = len(ends)
