@@ -1,8 +1,11 @@
 //! Running a job on its own threads while the caller watches and may cancel it.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{Error, Result};
 
@@ -32,18 +35,30 @@ impl Control {
     }
 }
 
+/// The last job's pool and the process that made it. Starting threads would double a short job.
+static SPARE: Mutex<Option<(u32, ThreadPool)>> = Mutex::new(None);
+
+/// A pool that no other job is using. Nothing waits for the lock, which a fork can leave held.
+fn take_pool(threads: usize) -> Result<ThreadPool> {
+    match SPARE.try_lock().ok().and_then(|mut spare| spare.take()) {
+        // A forked child has none of its parent's threads.
+        Some((process, pool)) if process != std::process::id() => std::mem::forget(pool),
+        Some((_, pool)) if pool.current_num_threads() == threads => return Ok(pool),
+        _ => {}
+    }
+    ThreadPoolBuilder::new().num_threads(threads).build().map_err(|cause| {
+        Error::Input(format!("cannot start {threads} threads ({cause}); ask for fewer"))
+    })
+}
+
 /// Runs `job` in a rayon pool of `threads`, and passes newly finished work to `watch` at short
 /// intervals and at the end. If `watch` returns false the job is cancelled.
-///
-/// The pool lasts for one call: a global one would hang in a forked child.
 pub fn supervise<T: Send>(
     threads: usize,
     job: impl FnOnce(&Control) -> Result<T> + Send,
     mut watch: impl FnMut(u64) -> bool,
 ) -> Result<T> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|cause| {
-        Error::Input(format!("cannot start {threads} threads ({cause}); ask for fewer"))
-    })?;
+    let pool = take_pool(threads)?;
     let control = &Control::default();
     let (sender, receiver) = channel();
     let result = pool.in_place_scope(|scope| {
@@ -61,6 +76,9 @@ pub fn supervise<T: Send>(
             }
         }
     });
+    if let Ok(mut spare) = SPARE.try_lock() {
+        spare.get_or_insert((std::process::id(), pool));
+    }
     control.check().and(result)
 }
 
