@@ -23,14 +23,21 @@ impl MatrixRow {
     pub const EMPTY: Self = Self { bits: [0; WORDS], ties: [0; MOST_NODES] };
 
     #[inline(always)]
-    pub fn find(&self, node: Node) -> Option<TieId> {
-        (self.bits[column(node) / 64] >> (node % 64) & 1 == 1).then(|| self.ties[column(node)])
+    pub fn has(&self, node: Node) -> bool {
+        self.bits[column(node) / 64] >> (node % 64) & 1 == 1
     }
 
     #[inline(always)]
-    pub fn set(&mut self, node: Node, tie: TieId) {
+    pub fn tie(&self, node: Node) -> TieId {
+        self.ties[column(node)]
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, node: Node, tie: Option<TieId>) {
         self.bits[column(node) / 64] |= 1 << (node % 64);
-        self.ties[column(node)] = tie;
+        if let Some(tie) = tie {
+            self.ties[column(node)] = tie;
+        }
     }
 
     #[inline(always)]

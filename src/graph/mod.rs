@@ -56,6 +56,8 @@ pub struct Graph {
     ties: Vec<Tie>,
     /// Empty unless the graph is small.
     matrix: Vec<MatrixRow>,
+    /// Whether the matrix also says which tie is in a cell.
+    has_quick_wedges: bool,
 }
 
 /// The dyad of two nodes, as a graph of this kind stores it.
@@ -75,7 +77,13 @@ impl Graph {
             rows: crate::pages::filled(Row::default(), rows),
             ties: Vec::new(),
             matrix,
+            has_quick_wedges: true,
         }
+    }
+
+    /// For a new graph whose wedges are seldom wanted. Its toggles touch less memory.
+    pub fn with_slow_wedges(self) -> Self {
+        Self { has_quick_wedges: false, ..self }
     }
 
     pub fn nodes(&self) -> usize {
@@ -121,30 +129,32 @@ impl Graph {
         self.rows[self.row(node, side)].degree as usize
     }
 
-    #[inline(always)]
-    fn find_in_row(&self, row: usize, node: Node) -> Option<TieId> {
-        match self.matrix.get(row) {
-            Some(cells) => cells.find(node),
-            None => self.rows[row].find(node),
-        }
-    }
-
     /// The tie between `node` and `other` on that side of `node`.
     #[inline(always)]
     pub fn find(&self, node: Node, side: Side, other: Node) -> Option<TieId> {
-        self.find_in_row(self.row(node, side), other)
+        let row = self.row(node, side);
+        match self.matrix.get(row) {
+            Some(cells) if !cells.has(other) => None,
+            Some(cells) if self.has_quick_wedges => Some(cells.tie(other)),
+            _ => self.rows[row].find(other),
+        }
     }
 
     #[inline(always)]
     pub fn has(&self, tail: Node, head: Node) -> bool {
-        self.find(tail, Side::Out, head).is_some()
+        match self.matrix.get(tail as usize) {
+            Some(cells) => cells.has(head),
+            None => self.rows[tail as usize].find(head).is_some(),
+        }
     }
 
     /// Visits the nodes that lie on `sides[0]` of the tail and on `sides[1]` of the head.
     #[inline(always)]
     pub fn wedges(&self, pair: Pair, sides: [Side; 2], mut visit: impl FnMut(Wedge)) {
         let rows = [self.row(pair[0], sides[0]), self.row(pair[1], sides[1])];
-        if let [Some(tail), Some(head)] = rows.map(|row| self.matrix.get(row)) {
+        if let [Some(tail), Some(head)] = rows.map(|row| self.matrix.get(row))
+            && self.has_quick_wedges
+        {
             return tail.shared(head, |node, ties| visit(Wedge { node, ties }));
         }
         let [tail, head] = rows.map(|row| &self.rows[row]);
@@ -215,7 +225,7 @@ impl Graph {
     #[inline(always)]
     fn note(&mut self, row: usize, link: Link) {
         match self.matrix.get_mut(row) {
-            Some(cells) => cells.set(link.node, link.tie),
+            Some(cells) => cells.set(link.node, self.has_quick_wedges.then_some(link.tie)),
             None => self.rows[row].note(link),
         }
     }
@@ -240,9 +250,13 @@ mod tests {
         fn agrees_with_a_set_of_pairs(
             directed: bool,
             large: bool,
+            slow: bool,
             toggles in prop::collection::vec((0..4u32, 0..90u32), 0..600),
         ) {
             let mut graph = Graph::new(if large { matrix::MOST_NODES + 1 } else { 90 }, directed);
+            if slow {
+                graph = graph.with_slow_wedges();
+            }
             let mut truth = BTreeSet::new();
             for (a, b) in toggles.into_iter().filter(|(a, b)| a != b) {
                 let pair = graph.dyad(a, b);
@@ -255,6 +269,7 @@ mod tests {
                 } else {
                     truth.insert(pair);
                     graph.insert(pair);
+                    graph.swap_with_last(b % graph.tie_count() as TieId);
                 }
             }
             prop_assert_eq!(&graph.pairs().collect::<BTreeSet<_>>(), &truth);

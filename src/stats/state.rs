@@ -54,8 +54,10 @@ impl State {
             sides: kernels.sides_of(view.censuses.iter().copied()),
         };
         let in_views: usize = kernels.views.iter().map(|view| view.censuses.len()).sum();
+        let graph = Graph::new(capacity, directed);
+        let is_local = censuses.iter().all(|census| census.reach() < 2);
         let mut state = Self {
-            graph: Graph::new(capacity, directed),
+            graph: if is_local { graph.with_slow_wedges() } else { graph },
             trackers: (0..censuses.len() - in_views).map(tracker).collect(),
             views: kernels.views.iter().map(viewed).collect(),
             ties_by_pattern: vec![0; kernels.patterns.count()],

@@ -57,8 +57,8 @@ def _owners(block: Model, pairs: Ints) -> Ints:
 def _log_mean_weight(log_odds: Floats, ties: int) -> float:
     """Over all ways to choose that many of these dyads.
 
-    Shifted log-odds make that count about the expected one, and its chance is then an accurate inverse
-    Fourier transform.
+    Shifted log-odds make that count about the expected one, and its chance is then an accurate
+    inverse Fourier transform.
     """
     dyads = len(log_odds)
     if ties in (0, dyads):
