@@ -12,9 +12,9 @@ from tiekit import checks
 from tiekit.arguments import screened
 from tiekit.arrays import Floats
 from tiekit.assess import plots
-from tiekit.assess.features import Feature
 from tiekit.assess.frames import Report
 from tiekit.assess.levels import as_labels, on_same_levels, stacked
+from tiekit.assess.measures import Feature
 from tiekit.data import Network
 from tiekit.model.model import Model
 from tiekit.running import Runner

@@ -11,10 +11,11 @@ import pandas as pd
 from tiekit import checks
 from tiekit.assess import degeneracy, plots
 from tiekit.assess.comparison import Comparison, Measured, moments
-from tiekit.assess.features import Catalogue, Feature, Statistics, counts
+from tiekit.assess.features import Catalogue, Statistics, counts
 from tiekit.assess.frames import Report, brief, without_mathjax, wrapped
 from tiekit.assess.gof import as_gof, under_model
 from tiekit.assess.levels import as_labels
+from tiekit.assess.measures import Feature
 from tiekit.errors import (
     DataSupportError,
     DegeneracyError,

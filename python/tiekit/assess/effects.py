@@ -18,7 +18,7 @@ from tiekit.errors import InputError, suggestion
 from tiekit.estimate.result import Estimate
 from tiekit.model.model import Model
 from tiekit.running import Runner
-from tiekit.terms.kernels import Constant, NodeValue
+from tiekit.terms.kernels import Columns, Constant, NodeValue
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -75,6 +75,20 @@ def reported_columns(model: Model) -> list[int]:
     return np.flatnonzero(shown).tolist()
 
 
+def category_words(term: Columns, categories: int) -> str:
+    """The estimand of one of a term's categories."""
+    ends = any(isinstance(kernel, NodeValue) and kernel.end == "both" for kernel in term.dyadic)
+    if categories > 1:
+        return f"first difference: {'one end ' * ends}against the reference"
+    return f"first difference: {'one end against neither' if ends else 'yes against no'}"
+
+
+def contrast_words(*stated: Mapping[str, float]) -> list[str]:
+    """The estimands of two configurations and their difference."""
+    words = (", ".join(f"{name} = {amount:g}" for name, amount in x.items()) for x in stated)
+    return [*(text or "as observed" for text in words), "first minus second"]
+
+
 def _estimands(model: Model, kind: str, population: Population) -> dict[str, _Estimand]:
     found, reported = {}, set(reported_columns(model))
     undecided = np.isin(range(model.size), list(reported)) & (model.dependent | ~counts(model))
@@ -93,12 +107,8 @@ def _estimands(model: Model, kind: str, population: Population) -> dict[str, _Es
             elif kind == "derivative" or (kind == "auto" and not discrete):
                 estimand = _Estimand("derivative: per unit", Configuration({}, slope=k))
             elif categories:
-                ends = any(isinstance(d, NodeValue) and d.end == "both" for d in term.dyadic)
-                words = "one end against neither" if ends else "yes against no"
-                if len(columns) > 1:
-                    words = f"{'one end ' if ends else ''}against the reference"
                 first, second = Configuration(nothing | {k: 1.0}), Configuration(nothing)
-                estimand = _Estimand(f"first difference: {words}", first, second)
+                estimand = _Estimand(category_words(term, len(columns)), first, second)
             elif discrete and indicators[k]:
                 first, second = Configuration({k: 1.0}), Configuration({k: 0.0})
                 estimand = _Estimand("first difference: yes against no", first, second)
@@ -187,7 +197,7 @@ def contrast(
 ) -> Effects:
     blocks, z = estimate.blocks, critical_value(level)
     require_toggles(blocks, "Use effects() for odds ratios, or predict(kind='marginal').")
-    settings = [_stated(blocks[0], stated) for stated in (first, second)]
+    settings = [configuration(blocks[0], stated) for stated in (first, second)]
     averages = (population or Population(blocks, estimate.coef, seed, runner)).average(settings)
     signs = np.array([[1, 0], [0, 1], [1, -1]])
     value, se = signs @ averages.means, standard_errors(signs @ averages.gradients, covariance)
@@ -198,12 +208,8 @@ def contrast(
     se[np.abs(signs) @ rests_on_infinity > 0] = np.nan
     lower, upper = value - z * se, value + z * se
     lower[:2], upper[:2] = around_probability(value[:2], se[:2], level)
-    words = [
-        ", ".join(f"{name} = {amount:g}" for name, amount in stated.items()) or "as observed"
-        for stated in (first, second)
-    ]
     columns = {"probability": value, "se": se, "lower": lower, "upper": upper}
-    rows, words = ["first", "second", "difference"], [*words, "first minus second"]
+    rows, words = ["first", "second", "difference"], contrast_words(first, second)
     table = _table("configuration", rows, columns, averages.density, words)
     title = "Average probability of a tie in two configurations, in percent"
     return Effects.of(table, title, _notes(estimate, averages, se, level), level=level)
@@ -216,7 +222,7 @@ def _table(
     return pd.DataFrame(columns | about, pd.Index(rows, name=kind))
 
 
-def _stated(model: Model, stated: Any) -> Configuration:
+def configuration(model: Model, stated: Any) -> Configuration:
     if not isinstance(stated, Mapping | pd.Series):
         raise InputError(
             "A configuration is a dict from statistics to the change that the tie makes in each, "

@@ -9,8 +9,9 @@ from tiekit import checks
 from tiekit.arrays import Floats
 from tiekit.assess.comparison import Comparison, Measured, measure
 from tiekit.assess.degeneracy import require_bounded
-from tiekit.assess.features import Catalogue, Feature, Statistics
+from tiekit.assess.features import Catalogue, Statistics
 from tiekit.assess.intervals import checked_level
+from tiekit.assess.measures import Feature
 from tiekit.assess.networks import completed, require_room_to_measure, simulated
 from tiekit.estimate.result import Estimate
 from tiekit.model.model import Model

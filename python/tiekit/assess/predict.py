@@ -24,7 +24,7 @@ from tiekit.running import Runner
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_DYADS_LISTED = 2_500_000
+MOST_DYADS_LISTED = 2_500_000
 _PAIRS_PER_BATCH = 2**18
 
 
@@ -125,7 +125,7 @@ def chosen_pairs(net: Network, pairs: Any, nodes: Any) -> tuple[Pairs, list[str]
             raise InputError("Give pairs or nodes, not both.")
         ids = nodes if np.iterable(nodes) and not isinstance(nodes, str) else [nodes]
         return _dyads_of(net, np.unique(net.positions(ids, "nodes"))), []
-    if pairs is None and net.dyad_count > _MOST_DYADS_LISTED:
+    if pairs is None and net.dyad_count > MOST_DYADS_LISTED:
         return np.vstack([net.ties, net.missing]), [
             f"Of {net.dyad_count:,} dyads, only the ties and the unobserved ones are listed. "
             "Ask for others with pairs= or nodes=."

@@ -7,8 +7,9 @@ from typing import cast
 
 import pandas as pd
 
-from tiekit.assess.features import Catalogue, Feature
+from tiekit.assess.features import Catalogue
 from tiekit.assess.levels import stacked
+from tiekit.assess.measures import Feature
 from tiekit.data import Network
 from tiekit.data.pairs import both
 from tiekit.data.panel_transitions import Transition

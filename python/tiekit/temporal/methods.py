@@ -11,7 +11,7 @@ from tiekit.assess.degeneracy import require_bounded
 from tiekit.assess.diagnose import Diagnosis, with_substance
 from tiekit.assess.effects import Effects
 from tiekit.assess.features import Statistics
-from tiekit.assess.predict import Explanation, Predictions
+from tiekit.assess.predict import MOST_DYADS_LISTED, Explanation, Predictions
 from tiekit.data import Network, Panel
 from tiekit.data.panel_transitions import Transition
 from tiekit.errors import InputError
@@ -200,7 +200,7 @@ class AssessableInTime(Fit):
         It is "marginal", given the earlier waves alone, unless `kind` is "conditional" on the rest
         of its own wave too. The column `before` has the dyad's earlier state.
         """
-        from tiekit.temporal.predict import MOST_DYADS_LISTED, predictions, touched
+        from tiekit.temporal.predict import predictions, touched
 
         kind, root, coef = kind or "marginal", root_seed(seed), self.estimate.coef
         tables, notes, stages = [], [], self._blocks(waves)

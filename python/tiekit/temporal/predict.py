@@ -14,8 +14,6 @@ from tiekit.model.model import Model
 from tiekit.running import Runner, child_seed
 from tiekit.temporal.blocks import sides
 
-MOST_DYADS_LISTED = 2_500_000  # by default, in all the waves together
-
 
 def touched(step: Transition) -> pd.DataFrame:
     """The dyads that are tied at either end of the transition, or unobserved."""

@@ -10,7 +10,13 @@ import pandas as pd
 from tiekit import checks
 from tiekit.arrays import Floats, Pairs
 from tiekit.assess.conditionals import contexts
-from tiekit.assess.effects import Effects, _stated, reported_columns
+from tiekit.assess.effects import (
+    Effects,
+    category_words,
+    configuration,
+    contrast_words,
+    reported_columns,
+)
 from tiekit.assess.intervals import critical_value, standard_errors
 from tiekit.assess.predict import chosen_pairs
 from tiekit.data.pairs import NO_PAIRS, among, keys_of
@@ -19,7 +25,6 @@ from tiekit.estimate.problem import observed_part
 from tiekit.model.limits import free_dyads
 from tiekit.model.valued import ValuedModel
 from tiekit.running import Runner, child_seed
-from tiekit.terms.kernels import NodeValue
 from tiekit.valued.predict import covariates
 
 _MOST_DYADS = 50_000
@@ -144,11 +149,7 @@ def _estimand(population: _Population, k: int, kind: str) -> tuple[str, _Setting
         return "first difference: one more than observed", _Setting((), ((k, 1),)), observed, 1
     # A dyad is in one category at a time, so each is compared with the reference category.
     none = _Setting(tuple(range(place.start, place.stop)) if term.whole else (k,))
-    ends = any(isinstance(kernel, NodeValue) and kernel.end == "both" for kernel in term.dyadic)
-    words = "one end against neither" if ends else "yes against no"
-    if len(none.dropped) > 1:
-        words = f"{'one end ' * ends}against the reference"
-    return f"first difference: {words}", replace(none, added=((k, 1),)), none, 1
+    return category_words(term, len(none.dropped)), replace(none, added=((k, 1),)), none, 1
 
 
 def _with_intervals(values: Floats, se: Floats, z: float) -> Floats:
@@ -196,7 +197,7 @@ def contrast(
     stated: tuple[Mapping[str, float], Mapping[str, float]],
     level: float,
 ) -> CountEffects:
-    z, values = critical_value(level), [_stated(block, given).values for given in stated]
+    z, values = critical_value(level), [configuration(block, given).values for given in stated]
     for k in (k for own in values for k in own if own[k] and block.dependent[k]):
         raise InputError(
             f"What {block.names[k]} adds depends on the count, so it has no value to set. Give 0 "
@@ -214,9 +215,8 @@ def contrast(
     names = pd.Index(["first", "second", "difference"], name="configuration")
     table = pd.DataFrame(rows, names, ["expected", "se", "lower", "upper", *_TIE])
     table.iloc[:2] = table.iloc[:2].clip(0, [np.inf] * 7 + [1], axis=1)
-    words = [", ".join(f"{k} = {x:g}" for k, x in own.items()) or "as observed" for own in stated]
     title = "Average expected count and probability of any tie in two configurations"
-    return _report(population, table, [*words, "first minus second"], title, level)
+    return _report(population, table, contrast_words(*stated), title, level)
 
 
 def _report(
