@@ -1,6 +1,8 @@
 //! Sparse rows of change statistics.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::graph::{Graph, Pair};
 use crate::model::Model;
@@ -121,7 +123,8 @@ pub struct Rows {
     pub columns: Vec<u32>,
     pub values: Vec<f64>,
     pub counts: Vec<[f64; 2]>,
-    seen: FxHashMap<Key, usize>,
+    /// The first row with each hash.
+    seen: FxHashMap<u64, usize>,
     merged: usize,
 }
 
@@ -133,14 +136,21 @@ impl Rows {
         self.counts.push(counts);
     }
 
+    fn holds(&self, row: usize, key: &Key) -> bool {
+        let start = row.checked_sub(1).map_or(0, |earlier| self.ends[earlier] as usize);
+        let own =
+            (start..self.ends[row] as usize).map(|k| (self.columns[k], self.values[k].to_bits()));
+        own.eq(key.iter().copied())
+    }
+
     /// Merges equal rows for as long as that pays; with continuous covariates it soon does not.
     pub fn add(&mut self, key: &Key, counts: [f64; 2]) {
         if self.counts.len() < 4096 + 4 * self.merged {
-            if let Some(&row) = self.seen.get(key) {
+            let row = *self.seen.entry(FxBuildHasher.hash_one(key)).or_insert(self.counts.len());
+            if row < self.counts.len() && self.holds(row, key) {
                 self.merged += 1;
                 return (0..2).for_each(|tied| self.counts[row][tied] += counts[tied]);
             }
-            self.seen.insert(key.clone(), self.counts.len());
         }
         self.push(key, counts);
     }
