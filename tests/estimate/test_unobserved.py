@@ -64,3 +64,16 @@ def test_a_maximum_that_is_nearly_flat_is_found():
         fit = tk.ergm(network(FOUR, ties, missing=missing), formula, precision=0.03, seed=seed)
         assert (abs(fit.params - params) / bse).max() < 0.1
         assert fit.bse.to_numpy() == pytest.approx(bse, rel=0.15)
+
+
+def test_many_nodes_unobserved_is_no_lack_of_support():
+    school = tk.datasets.load("school")
+    pairs = np.argwhere(np.triu(np.ones((school.n,) * 2), 1))
+    is_silent = np.arange(school.n) % 5 < 2
+    ties, missing = (p[is_silent[p].any(axis=1) == k] for k, p in enumerate([school.ties, pairs]))
+    ids = np.array(school.ids)
+    net = tk.Network(ids[ties].tolist(), school.nodes, missing=ids[missing].tolist())
+    formula = "edges + nodematch('grade') + gwesp(0.25, fixed=TRUE)"
+    whole, fit = (tk.ergm(n, formula, precision=0.25, seed=1) for n in (school, net))
+    assert (abs(fit.params - whole.params) < 3 * fit.bse).all()
+    assert (fit.bse > whole.bse).all()

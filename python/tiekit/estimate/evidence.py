@@ -45,6 +45,11 @@ class Evidence:
             self._first = pool.problem.coef[pool.problem.free]
         self._seen.append(pool.deviations.reshape(-1, len(self._unit)))
 
+    def _travel(self, problem: Problem) -> Floats:
+        """How far each coefficient has come since the first sample, in log-odds of a usual tie."""
+        values = problem.coef[problem.free]
+        return np.abs(values - (values if self._first is None else self._first)) * self._unit
+
     def _trace(self) -> Trace | None:
         return self._last.trace() if self._last else None
 
@@ -123,6 +128,8 @@ class Evidence:
         if recession is None and not (share < 0.1 and errors.max() > 2 * _FAR):
             self._drifts = []
             return
+        if recession is None and not is_level and self._travel(problem).max() < _FAR / 2:
+            return  # a short sample's curvature is mostly noise, and the likelihood still rises
         drift = (direction if recession is None else recession) * self._unit
         is_steep = recession is not None and share > 0.25 and not is_level
         self._drifts.append((drift / np.abs(drift).max(), is_steep))
@@ -164,10 +171,17 @@ class Evidence:
         slowest = trace.names[pool.times.argmax()]
         spread = np.maximum(trace.deviations.std(axis=(0, 1)), 0.01 * self._unit)
         gaps = np.abs(trace.deviations.mean(axis=(0, 1))) / spread
-        assert self._first is not None
-        travel = np.abs(problem.coef[problem.free] - self._first) * self._unit
+        travel = self._travel(problem)
         if problem.has_missing and travel.max() > _FAR and gaps.max() < 1:
             return uninformed(problem, travel, trace)
+        if problem.has_missing and pool.effective.min() > 400 and gaps.max() < 0.3:
+            return EstimationError(
+                f"The precision had not been reached {when}. The chains mix and lie at the data, "
+                "but the unobserved dyads leave so little information that the estimates or their "
+                "standard errors need many more draws. Ask for a looser precision, such as 0.2.",
+                trace.names,
+                trace,
+            )
         return EstimationError(
             f"Estimation had not converged {when}. The last sample had "
             f"{pool.effective.min():,.0f} effective draws of {slowest}, and its mean "

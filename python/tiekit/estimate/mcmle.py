@@ -36,6 +36,8 @@ _MOST_HASTY_MOVES = 3
 _PROPOSALS_FOR_CURVATURE = 8_000_000
 # A sample this large that cannot place the maximum has met a flat likelihood.
 _EXHAUSTIVE = 30_000
+# Unobserved dyads call for many more draws. While those keep coming, the budget stretches this far.
+_STRETCH, _DRAWS_IF_UNOBSERVED = 10, 100_000
 
 
 class _Escaped(Exception):
@@ -73,7 +75,7 @@ class Search:
         self._seeds = (child_seed(seed, number) for number in count())
         self.memory, self.distance, self.radius, self.effort = 8.0, np.inf, 1.5, 0.0
         self.score: Floats | None = None
-        self._salvage, self._hasty_moves = Salvage(), 0
+        self._salvage, self._hasty_moves, self._draws_left_behind = Salvage(), 0, 0.0
 
     def run(self, expected_ties: float) -> Estimate:
         self.problem, anchor = start(
@@ -90,6 +92,7 @@ class Search:
             try:
                 if found := self._sample(pool, budget):
                     return self._finish(pool, *found)
+                self._draws_left_behind += pool.effective.min()
                 continue
             except Outgrown as limit:
                 self._retreat(f"grow past {limit}")
@@ -112,7 +115,7 @@ class Search:
             if how := trap(pool, self.unit[free]):
                 self.evidence.note_trapped(pool)
                 raise _Escaped(how)
-            if self.runner.work > budget:
+            if self.runner.work > budget * self._stretch(pool):
                 self.evidence.note(pool)
                 raise self.evidence.failure(self.problem, f"after {self.runner.work:,} proposals")
             if self._has_lost_ground(pool):
@@ -133,6 +136,11 @@ class Search:
                     return outcome
                 factor = max(factor, outcome)
             pool.grow(_growth(pool, factor))
+
+    def _stretch(self, pool: Pool) -> int:
+        draws = self._draws_left_behind + pool.effective.min()
+        most = _DRAWS_IF_UNOBSERVED * max(1.0, (0.05 / self.precision) ** 2)
+        return _STRETCH if self.problem.has_missing and 2 * _THOROUGH < draws < most else 1
 
     def _is_plainly_off(self, pool: Pool) -> bool:
         """Whether a sample too short to trust already shows that it lies far from the data."""
