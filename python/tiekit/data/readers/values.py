@@ -49,7 +49,7 @@ def question_lone_marks(ids: Column) -> None:
     """Among ids that are all numbers, NA more likely stands for nobody than for a node."""
     for some in (ids.texts[:100], ids.texts):
         is_word = ~matches(some, _WHOLE_ID)
-        words = some.filter(is_word)
+        words = some.filter(pa.array(is_word))
         if not (among(pc.utf8_lower(words), _NOT_AVAILABLE) | matches(words, _SHEET_ERROR)).all():
             return
     if 0 < len(words) < len(ids.texts):
@@ -104,14 +104,14 @@ class Typing:
         codes, distinct = encoded.indices.to_numpy(), encoded.dictionary
         blank, lower = among(distinct, ["", *(self.na or ())]), pc.utf8_lower(distinct)
         absent = blank | among(lower, _NOT_AVAILABLE)
-        known = distinct.filter(~absent)
+        known = distinct.filter(pa.array(~absent))
         if len(known) and (absent | among(lower, ["true", "false"])).all():
             truth = among(lower, ["true"])[codes]
             return pd.arrays.BooleanArray(truth, absent[codes]) if absent.any() else truth
         numbers = self._numbers(known, column) if len(known) or blank.all() else None
         if numbers is None:
             if self.na is None:
-                _question_text(column, distinct.filter(~blank))
+                _question_text(column, distinct.filter(pa.array(~blank)))
             return plain_text(distinct.take(pa.array(codes, mask=blank[codes])))
         if absent.any():
             numbers, present = np.full(len(distinct), np.nan), numbers
