@@ -71,7 +71,7 @@ def log_likelihood(
         point = independence_fit(problem, sources, columns)
         start, known = point.coef, point.loglik
     start = np.where(problem.decays | np.isinf(end), end, start)
-    if not relative and any(map(degree_bounds, problem.blocks)):
+    if has_rising_bounds := not relative and any(map(degree_bounds, problem.blocks)):
         # Degree bounds too are walls that rise along the way.
         blocks = list(map(with_bounds_as_statistic, problem.blocks))
         start, end = np.append(start, 0), np.append(end, -_STEEP)
@@ -81,7 +81,8 @@ def log_likelihood(
         problem, start = _with_reference_as_term(problem), np.append(start, 0.0)
     try:
         path = Path(problem, start, seed, runner, unlimited=relative)
-        value, error = path.integrate(mcse or (_ERROR_IF_TINY if columns.ties <= _TINY else _ERROR))
+        wanted = mcse or (_ERROR_IF_TINY if columns.ties <= _TINY else _ERROR)
+        value, error = path.integrate(wanted, has_walls=steep.any() or has_rising_bounds)
     except Outgrown:
         raise _incomputable("networks simulated on the way to it run away") from None
     return Likelihood(known + value, error, relative)

@@ -19,6 +19,8 @@ _MOST_PROPOSALS = 600_000_000
 # Of each chain at a station. With fewer, rare networks are missed and the error is understated.
 _LEAST_PROPOSALS = 10_000
 _MOST_TURNS = 9
+# A wall does all its work early on the path, where the rule's own estimate of its error is poor.
+_WHERE_WALLS_RISE = np.array([1, 2, 4, 6, 12]) / 48
 # The share of the work that seems needed which each turn does, since early variances are rough.
 _CAUTION = (0.25, 0.8, 1.0)
 
@@ -88,10 +90,10 @@ class Path:
                 break
         return station
 
-    def _stations(self, error: float) -> list[Station]:
+    def _stations(self, error: float, has_walls: bool) -> list[Station]:
         """Evenly at first, then more where the slope bends too sharply for the rule."""
         stations: list[Station] = []
-        for place in np.linspace(1, 0, 7):
+        for place in np.union1d(np.linspace(0, 1, 7), _WHERE_WALLS_RISE if has_walls else [])[::-1]:
             stations.insert(0, self._scout(place, stations[0].memory if stations else 8.0))
         while len(stations) < (13 if self.parts.is_large else 60):
             gaps = [pair for pair in pairwise(stations) if _rule_error(*pair) > error / 8]
@@ -104,9 +106,9 @@ class Path:
             stations.sort(key=lambda station: station.place)
         return stations
 
-    def integrate(self, error: float) -> tuple[float, float]:
+    def integrate(self, error: float, has_walls: bool) -> tuple[float, float]:
         """The trapezoid rule with end corrections, sampling most where that helps most."""
-        stations = self._stations(error)
+        stations = self._stations(error, has_walls)
         widths = np.diff([station.place for station in stations], prepend=0, append=1)
         weights = list(zip((widths[1:] + widths[:-1]) / 2, np.diff(widths**2) / 12, strict=True))
         bias = sum(_rule_error(*pair) ** 2 for pair in pairwise(stations))
