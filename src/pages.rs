@@ -17,9 +17,3 @@ pub fn with_capacity<T>(capacity: usize) -> Vec<T> {
     }
     vector
 }
-
-pub fn filled<T: Clone>(value: T, length: usize) -> Vec<T> {
-    let mut vector = with_capacity(length);
-    vector.resize(length, value);
-    vector
-}

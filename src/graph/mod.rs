@@ -11,6 +11,9 @@ pub use row::Link;
 use row::Row;
 pub use types::Types;
 
+use crate::error::Result;
+use crate::run::Control;
+
 pub type Node = u32;
 /// A tie's place in the list of ties. Removing a tie moves the last one into its place.
 pub type TieId = u32;
@@ -68,17 +71,20 @@ pub fn dyad(directed: bool, a: Node, b: Node) -> Pair {
 
 impl Graph {
     pub fn new(nodes: usize, directed: bool) -> Self {
+        Self::under(&Control::default(), nodes, directed).expect("nobody can cancel it")
+    }
+
+    /// As `new`, which takes seconds for tens of millions of nodes.
+    pub fn under(control: &Control, nodes: usize, directed: bool) -> Result<Self> {
         let first_in_row = if directed { nodes } else { 0 };
-        let rows = first_in_row + nodes;
-        let matrix = vec![MatrixRow::EMPTY; if nodes <= matrix::MOST_NODES { rows } else { 0 }];
-        Self {
-            nodes,
-            first_in_row,
-            rows: crate::pages::filled(Row::default(), rows),
-            ties: Vec::new(),
-            matrix,
-            has_quick_wedges: true,
+        let count = first_in_row + nodes;
+        let matrix = vec![MatrixRow::EMPTY; if nodes <= matrix::MOST_NODES { count } else { 0 }];
+        let mut rows = crate::pages::with_capacity(count);
+        while rows.len() < count {
+            control.check()?;
+            rows.resize(count.min(rows.len() + (1 << 16)), Row::default());
         }
+        Ok(Self { nodes, first_in_row, rows, ties: Vec::new(), matrix, has_quick_wedges: true })
     }
 
     /// For a new graph whose wedges are seldom wanted. Its toggles touch less memory.

@@ -54,7 +54,7 @@ impl State {
             sides: kernels.sides_of(view.censuses.iter().copied()),
         };
         let in_views: usize = kernels.views.iter().map(|view| view.censuses.len()).sum();
-        let graph = Graph::new(capacity, directed);
+        let graph = Graph::under(control, capacity, directed)?;
         let is_local = censuses.iter().all(|census| census.reach() < 2);
         let mut state = Self {
             graph: if is_local { graph.with_slow_wedges() } else { graph },
