@@ -81,6 +81,8 @@ def row(case: Case, result: dict[str, Any], clock: str) -> list[str]:
     ours, label = result["sides"]["tiekit"], [case.name, described(case, result)]
     if ours["failure"]:
         return [*label, "**failed**", "", "", ""]
+    if case.group == "long" and "threads" not in case.job:  # so that it can share the machine
+        clock = "cpu"
     ran = [rival for rival in case.rivals if rival.name in result["sides"]]
     return [
         *label,
