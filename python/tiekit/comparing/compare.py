@@ -106,12 +106,17 @@ def _terms(fit: Fit) -> dict[str, tuple[float, float | None]]:
     model, coef = fit.estimate.blocks[0], fit.estimate.coef
     observed = sum(block.scores(block.observed)[0] for block in fit.estimate.blocks)
     curved = model.decays | np.roll(model.decays, -1)  # their scores depend on the starting decay
-    return {
-        name[len("offset(") : -1] if given else name: (value, amount if given else None)
-        for name, given, value, amount in zip(
-            model.names, model.offsets, np.where(curved, 0, observed), coef, strict=True
-        )
+    values = np.where(curved, 0, observed)
+    terms: dict[str, tuple[float, float | None]] = {
+        model.names[k]: (values[k], None) for k in np.flatnonzero(~model.offsets)
     }
+    for k in np.flatnonzero(model.offsets):
+        name = model.names[k][len("offset(") : -1]
+        if name not in terms:
+            terms[name] = values[k], coef[k]
+        elif curved[k] or terms[name][0] != values[k]:  # else the free term absorbs its offset
+            terms[model.names[k]] = values[k], coef[k]
+    return terms
 
 
 def _is_nested(small: Fit, large: Fit) -> bool:

@@ -27,7 +27,8 @@ def aligned(argument: str, values: Values, names: Sequence[str]) -> Floats:
             raise InputError(f"{argument} names {repeated} more than once. Give each one value.")
         given = given.to_dict()
     if isinstance(given, Mapping):
-        given = {f"offset({k})" if f"offset({k})" in names else k: v for k, v in given.items()}
+        short = {name[len("offset(") : -1]: name for name in names if name.startswith("offset(")}
+        given = {k if k in names else short.get(k, k): v for k, v in given.items()}
         for name in given:
             if name not in names:
                 raise InputError(

@@ -17,7 +17,7 @@ from tiekit.model.design import Design
 from tiekit.model.space import Space
 from tiekit.model.tally import Tally, Weights, widened
 from tiekit.running import Runner
-from tiekit.terms.formula import Formula, as_formula, coefficient_names
+from tiekit.terms.formula import Formula, as_formula, shown_names
 from tiekit.terms.kernels import Census, Columns, Constant, Dyadic, Match, Table, Viewed
 
 # A curved term always shows at least this many counts, as ergm does.
@@ -53,10 +53,10 @@ class Model:
         self.places: list[slice] = []
         offsets: list[bool] = []
         for term in self.terms:
-            names = coefficient_names(term)
+            names = shown_names(term)
             given = [False] * len(names) if term.offset is None else term.offset.tolist()
             self.places.append(slice(len(self.names), len(self.names) + len(names)))
-            self.names += [f"offset({n})" if g else n for n, g in zip(names, given, strict=True)]
+            self.names += names
             offsets += given
         self.size = len(self.names)
         self.offsets: Flags = np.array(offsets, dtype=bool)

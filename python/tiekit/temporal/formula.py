@@ -9,7 +9,7 @@ from tiekit import checks
 from tiekit.data.panel_transitions import Transition
 from tiekit.errors import InputError, listing
 from tiekit.formula.calls import Call
-from tiekit.terms.formula import Formula, as_formula, coefficient_names
+from tiekit.terms.formula import Formula, as_formula, coefficient_names, shown_names
 from tiekit.terms.kernels import Columns
 from tiekit.terms.levels import Levels, choose
 from tiekit.terms.temporal import RECALLS, Recall
@@ -154,7 +154,7 @@ class TemporalFormula:
 
 
 def term_names(terms: list[Term]) -> list[str]:
-    return [name for term in terms for name in coefficient_names(term.columns)]
+    return [name for term in terms for name in shown_names(term.columns)]
 
 
 def _prefixed(columns: Columns, operator: str | None) -> Columns:

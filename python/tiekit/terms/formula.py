@@ -34,12 +34,12 @@ class Formula(CallSum):
                     "terms such as sum, nonzero and transitiveweights, or say which values count "
                     "as a tie: net.binary() for any, or net.binary(at_least=2)."
                 )
-        names = Counter(name for term in columns for name in coefficient_names(term))
+        names = Counter(name for term in columns for name in shown_names(term))
         if repeated := [name for name, count in names.items() if count > 1]:
             sources = [
                 call
                 for call, term in zip(self.calls, columns, strict=True)
-                if repeated[0] in coefficient_names(term)
+                if repeated[0] in shown_names(term)
             ]
             raise InputError(
                 f"The formula names {listing(repeated)} more than once, in {listing(sources)}. "
@@ -55,6 +55,14 @@ def as_formula(formula: Formula | Expression | str) -> Formula:
 
 def coefficient_names(columns: Columns) -> list[str]:
     return list(columns.curve.parameters) if columns.curve else columns.names
+
+
+def shown_names(columns: Columns) -> list[str]:
+    """The coefficients' names, with offsets marked: a term may stand beside its own offset."""
+    names = coefficient_names(columns)
+    if columns.offset is None:
+        return names
+    return [f"offset({n})" if given else n for n, given in zip(names, columns.offset, strict=True)]
 
 
 def _single(formula: Formula | str, net: Network) -> Columns:
