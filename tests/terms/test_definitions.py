@@ -59,7 +59,8 @@ def test_every_term_has_a_brute_force_twin():
         and not definition.function.__module__.endswith(".two_mode")  # in incidence.py
     }
     temporal = tk.terms.index().query("family in ('temporal', 'valued')").index  # tested apart
-    assert {definition.name for definition in built_in - covered} == {"offset", "Label", *temporal}
+    operators = {"offset", "Label", "interaction"}
+    assert {definition.name for definition in built_in - covered} == {*operators, *temporal}
 
 
 @pytest.mark.parametrize(

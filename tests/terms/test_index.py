@@ -40,6 +40,7 @@ FAMILIES = {
     ),
     "valued": ("Counts", "For these and for `form`, see [Valued networks](valued.md)."),
     "formula": ("Operators", ""),
+    "interactions": ("Interactions", "See [Formulas](formulas.md#interactions)."),
     "temporal": (
         "Temporal terms and operators",
         "These need a panel; see [Temporal ERGMs](temporal.md).",

@@ -18,7 +18,11 @@ from tiekit.formula.values import Expression, Labels, Matrix, canonical, read_va
 Arguments = ParamSpec("Arguments")
 
 # Arguments with these names hold a nested sum, written after this sign.
-_NESTED = {"formula": "~", "term": ""}
+_NESTED = {"formula": "~", "term": "", "left": "", "right": ""}
+
+# A language that defines this name writes it `left:right`, and has `*` too.
+_PRODUCT = "interaction"
+_LARGEST_PRODUCT = 1_000  # in calls; each `*` doubles them
 
 
 def r_name(name: str) -> str:
@@ -120,6 +124,12 @@ class Call:
     def __str__(self) -> str:
         if self.definition.language is None:
             return f"<{self.definition.name}>"  # must not read back as a built-in of that name
+        if self.definition.name == _PRODUCT:
+            left, right = self.arguments.values()
+            is_plain = len(right) == 1 and right.calls[0].definition is not self.definition
+            return (
+                f"{left if len(left) == 1 else f'({left})'}:{right if is_plain else f'({right})'}"
+            )
         parts = []
         for name, value in self.arguments.items():
             nested = isinstance(value, CallSum)
@@ -220,6 +230,10 @@ class CallSum:
             yield from cls._read(node.parts[0], calculate)
         elif node.operators == ("~",) and node.parts[0].kind == "name":
             yield from cls._read(node.parts[1], calculate)  # R names the network on the left
+        elif (
+            node.kind == "chain" and {*node.operators} <= {":", "*"} and _PRODUCT in cls.definitions
+        ):
+            yield from cls._read_product(node, calculate).calls
         elif node.kind == "chain":
             for operator, part in zip(("+", *node.operators), node.parts, strict=True):
                 if operator != "+":
@@ -230,6 +244,18 @@ class CallSum:
             raise MistakeError(node.at, f"A {cls.noun} is expected here, as in {cls.example!r}.")
         elif node.value != ".":  # R's placeholder for "nothing more"
             yield cls._read_call(node, calculate)
+
+    @classmethod
+    def _read_product(cls, node: Node, calculate: Calculator) -> Self:
+        """As in R, `a*b` is `a + b + a:b`."""
+        left = cls(list(cls._read(node.parts[0], calculate)))
+        for operator, part in zip(node.operators, node.parts[1:], strict=True):
+            right = cls(list(cls._read(part, calculate)))
+            product = cls([Call(cls.definitions[_PRODUCT], {"left": left, "right": right})])
+            if product.size > _LARGEST_PRODUCT or product.depth > DEEPEST_NESTING:
+                raise MistakeError(part.at, "This interaction has too many terms. Use fewer.")
+            left = product if operator == ":" else left + right + product
+        return left
 
     @classmethod
     def _read_call(cls, node: Node, calculate: Calculator) -> Call:
@@ -259,8 +285,16 @@ class CallSum:
     @cached_property
     def depth(self) -> int:
         """How many sums lie inside each other, this one included."""
-        inner = (value for call in self.calls for value in call.arguments.values())
-        return 1 + max((value.depth for value in inner if isinstance(value, CallSum)), default=0)
+        return 1 + max((inner.depth for inner in self._inner()), default=0)
+
+    @cached_property
+    def size(self) -> int:
+        """How many calls it has, nested ones included."""
+        return len(self) + sum(inner.size for inner in self._inner())
+
+    def _inner(self) -> "Iterator[CallSum]":
+        values = (value for call in self.calls for value in call.arguments.values())
+        return (value for value in values if isinstance(value, CallSum))
 
     @cached_property
     def is_portable(self) -> bool:

@@ -220,6 +220,11 @@ def Dyads(net: Network, fix: Formula | str) -> Space:
     columns = as_formula(fix).columns(net)
     if any(term.tables or term.curve for term in columns):
         raise InputError("fix takes only terms whose value depends on the dyad alone.")
+    if any({type(kernel) for kernel in term.dyadic} > {Listed} for term in columns):
+        raise InputError(  # the listed values can cancel the others, which kernels cannot mark
+            "fix cannot take an interaction with a covariate that is non-zero by default. Compute "
+            "the product for each dyad, and give it to edgecov."
+        )
     return _blocked(net, "Dyads", [kernel for term in columns for kernel in term.dyadic])
 
 

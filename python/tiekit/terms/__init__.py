@@ -50,6 +50,7 @@ from tiekit.terms.degrees import (
     twopath,
 )
 from tiekit.terms.formula import Formula, Label, as_formula, offset
+from tiekit.terms.interactions import interaction
 from tiekit.terms.partners import cyclicalties, dsp, esp, gwdsp, gwesp, gwnsp, nsp, transitiveties
 from tiekit.terms.subgraphs import (
     asymmetric,
@@ -216,6 +217,7 @@ __all__ = [
     "idegree1_5",
     "index",
     "ininterval",
+    "interaction",
     "isolates",
     "istar",
     "kstar",
