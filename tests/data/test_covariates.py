@@ -136,3 +136,35 @@ def test_pairs_by_id():
 def test_three_unlabelled_rows_that_may_be_a_matrix_are_refused(cells, n):
     with pytest.raises(tk.InputError, match="rows of pairs or a matrix"):
         tk.Network([(0, 1)], n, covariates={"w": pd.DataFrame(cells)})
+
+
+@pytest.mark.parametrize("second", [[5, 6], [5, 6, 7], [5, 6, 7, 8, 9], ["a", "b"]])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_matrix_labelled_by_two_modes_is_no_edge_list(second, transposed):
+    nodes = pd.DataFrame({"id": [*range(5), *second], "mode": [1] * 5 + [2] * len(second)})
+    cells = pd.DataFrame(np.eye(2, dtype=int)[np.arange(5) % 2][:, np.arange(len(second)) % 2])
+    cells.columns = second
+    given = cells.T if transposed else cells
+    ties = [(0, second[0]), (1, second[1]), (2, second[1])]
+    net = tk.Network(ties, nodes, bipartite="mode", covariates={"w": given})
+    assert tk.statistics(net, "edgecov('w')").item() == 2
+    expected = {pair for pair, cell in cells.stack().items() if cell}
+    edges = tk.Network(given, nodes, bipartite="mode").edges
+    assert set(zip(edges["source"], edges["target"], strict=True)) == expected
+    if len(second) > 3:
+        assert len(tk.Network(given, bipartite="mode").ties) == len(expected)
+    with pytest.raises(tk.InputError, match="missing from the row or column labels"):
+        net.with_covariate("short", cells[1:])
+
+
+def test_a_filtered_two_mode_edge_list_without_a_header_is_no_matrix():
+    nodes = pd.DataFrame({"id": range(6), "mode": [1, 1, 1, 2, 2, 2]})
+    ties = pd.DataFrame([(0, 3), (0, 4), (1, 3), (1, 5), (2, 4), (2, 5)])[3:]
+    net = tk.Network(ties, nodes, bipartite="mode")
+    assert net.ties.tolist() == [[1, 5], [2, 4], [2, 5]]
+
+
+def test_a_heading_that_is_also_an_id_makes_no_matrix():
+    nodes = pd.DataFrame({"id": [0, 1, "source", "river"], "mode": [1, 1, 2, 2]})
+    ties = pd.DataFrame({"source": [0, 1], "target": ["river", "source"]})
+    assert tk.Network(ties, nodes, bipartite="mode").ties.tolist() == [[0, 3], [1, 2]]

@@ -197,12 +197,39 @@ def _same_ids(first: Any, second: Any) -> bool:
     return bool(2 * (found >= 0).sum() > len(found))
 
 
+def _spans_two_modes(table: pd.DataFrame, nodes: NodeSet | None) -> bool:
+    """Whether the rows are labelled with the ids of one mode and the columns with the other's."""
+    if nodes is None:
+        # Too wide for an edge list, and labelled on both sides with different whole numbers.
+        numbered = table.index.dtype.kind == table.columns.dtype.kind == "i"
+        return numbered and table.shape[1] > 3 and not table.columns.isin(table.index).any()
+    if nodes.modes is None:
+        return False
+    across = nodes.finder.find(as_index(table.columns))
+    if not (across >= 0).any():
+        return False
+    down = nodes.finder.find(as_index(table.index))
+    rows, heads = (nodes.modes[found[found >= 0]] for found in (down, across))
+    if not len(rows) or (heads != heads[0]).any() or (rows == heads[0]).any():
+        return False
+    if len(rows) + len(heads) == nodes.n:
+        return True
+    # An edge list's labels may be ids by chance: a word as a heading, or the numbers 0 and 1.
+    return _is_numeric(table) and not _is_default(table.columns)
+
+
+def _is_numeric(table: pd.DataFrame) -> bool:
+    return all(dtype.kind in "biuf" for dtype in table.dtypes)
+
+
 def _frame(table: pd.DataFrame, what: str, nodes: NodeSet | None) -> Rows | Matrix:
     if table.index.nlevels == 2 and not columns.named_ends(table.columns):
         table = table.reset_index()
     height, width = table.shape
     if not height and width < 2:
         return _listed([], what, nodes)
+    if _spans_two_modes(table, nodes):
+        return dense(table, what, (table.index, table.columns))
     if _is_default(table.columns) and _is_default(table.index):
         if width in (2, 3) and height != width:
             return _rows(table.rename(columns={2: "value"}), (0, 1), has_header=False)
@@ -220,7 +247,7 @@ def _frame(table: pd.DataFrame, what: str, nodes: NodeSet | None) -> Rows | Matr
         return dense(table.iloc[:, 1:], what, (table.iloc[:, 0], table.columns[1:]))
     if ends:
         return _rows(table, ends)
-    numeric = all(dtype.kind in "biuf" for dtype in table.dtypes)
+    numeric = _is_numeric(table)
     if numeric and (table.index.dtype.kind != "i" or table.index.name is not None):
         return dense(table, what, (table.index, table.columns))
     if numeric and height == width > 3:
