@@ -113,7 +113,7 @@ impl Chain {
     pub fn tune(&mut self, target: &Target) {
         let frozen_ties = self.picker.frozen_ties;
         self.picker.guide = guide(target.model, &target.weights.dyadic, &self.state, frozen_ties);
-        self.picker.adapt(target.model, &self.state, &mut self.probe);
+        self.picker.adapt(target, &self.state, &mut self.probe);
         self.menu.adapt();
     }
 

@@ -6,6 +6,7 @@
 use std::mem::replace;
 use std::sync::Arc;
 
+use super::Target;
 use super::closing::Closing;
 use super::guide::Guide;
 use super::mixture::Mixture;
@@ -237,10 +238,11 @@ impl Picker {
 
     /// Weighs the ways by how well they explain the ties that the graph has, which in equilibrium
     /// are a sample in proportion to the odds. These are steps of the EM algorithm.
-    pub fn adapt(&mut self, model: &Model, state: &State, probe: &mut Probe) {
-        let graph = &state.graph;
+    pub fn adapt(&mut self, target: &Target, state: &State, probe: &mut Probe) {
+        let (model, graph) = (target.model, &state.graph);
         if self.squaring.is_some() {
             self.squaring = Squaring::new(&model.kernels.censuses, state);
+            self.squaring.iter_mut().for_each(|squaring| squaring.suit(&target.weights));
         }
         for closing in &mut self.closings {
             *closing = Closing::new(closing.sides(), graph);

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use super::picker::real;
 use crate::graph::{Graph, Node, Side};
 use crate::random::{Draw, Rng};
-use crate::stats::State;
 use crate::stats::among::Among;
 use crate::stats::census::Census;
 use crate::stats::probe::Probe;
+use crate::stats::{State, Weights};
+
+const LEAST_REWARD: f64 = 0.4;
 
 /// A uniform two-path leads from a member through a centre to another member, and one of that
 /// member's other ties leads on. So the chance of a dyad follows from the shared partners that a
@@ -22,6 +24,7 @@ pub struct Squaring {
     paths: usize,
     /// No centre has a higher degree.
     highest: usize,
+    is_idle: bool,
 }
 
 impl Squaring {
@@ -36,7 +39,14 @@ impl Squaring {
         let degrees = centres.map(|centre| state.graph.degree(centre, Side::Out));
         let paths = degrees.clone().map(|degree| degree * degree.saturating_sub(1)).sum();
         let highest = degrees.max().unwrap_or(0);
-        Some(Self { pairs, place, paths, highest })
+        Some(Self { pairs, place, paths, highest, is_idle: false })
+    }
+
+    /// Where closing a four-cycle adds little to a tie's odds, picking one is not worth its cost.
+    pub fn suit(&mut self, weights: &Weights) {
+        let steps = || weights.censuses[self.place].windows(2).map(|pair| pair[1] - pair[0]);
+        let first = steps().next().unwrap_or(0.0);
+        self.is_idle = steps().take(2).all(|step| step - first < LEAST_REWARD);
     }
 
     /// Which end of the dyad is the centre.
@@ -59,7 +69,7 @@ impl Squaring {
             let (last, others) = graph.links(via, Side::Out).split_last()?;
             others.get(draw).map(|link| if link.node == back { last.node } else { link.node })
         };
-        if self.paths == 0 {
+        if self.is_idle || self.paths == 0 {
             return None;
         }
         loop {
@@ -76,6 +86,9 @@ impl Squaring {
     /// The chance of picking the probed dyad, in the graph without that tie.
     #[inline(never)]
     pub fn chance(&self, state: &State, probe: &Probe) -> f64 {
+        if self.is_idle {
+            return 0.0;
+        }
         let (graph, end, present) = (&state.graph, self.centre_end(probe.pair), probe.present());
         let (member, levels) = (probe.pair[1 - end], state.trackers[self.place].levels());
         let others = graph.links(probe.pair[end], Side::Out).iter().map(|link| link.node);

@@ -5,7 +5,7 @@ use super::probe::Probe;
 use crate::graph::{DyadMap, Graph, Node, Pair, Side, dyad};
 
 /// Up to this many counts are quicker to find in a matrix than by hashing.
-const MOST_CELLS: usize = 1 << 20;
+const MOST_CELLS: usize = 1 << 22;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Units {
