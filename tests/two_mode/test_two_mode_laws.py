@@ -27,7 +27,8 @@ def everything(modes="0101010"):
 @pytest.mark.parametrize(
     ("formula", "coef"),
     [
-        ("edges + cycle(4)", [-1, 0.4]),
+        ("edges + cycle(4)", [-1, 0.3]),
+        ("edges + cycle(4)", [-1.5, 0.8]),  # enough for proposals to seek four-cycles
         ("edges + gwb1dsp(0.6, fixed=TRUE) + b2degree(1)", [-1, 0.5, 0.7]),
         ("edges + gwb2dsp(0.6, fixed=TRUE) + cycle(4) + b1cov('x')", [0.5, -0.9, 0.5, 0.4]),
         ("edges + b1nodematch('h', alpha=0.5) + b2nodematch('h', beta=0.5)", [-1, 0.8, 0.5]),
