@@ -27,11 +27,19 @@ _IMPUTATIONS = (4, 8, 32)
 
 
 def independence_fit(problem: Problem, sources: list[Source], columns: Columns) -> Point:
-    """The exact MLE with every dependent coefficient at zero."""
+    """The exact MLE with every dependent coefficient at zero.
+
+    One that is free though its statistic is at a bound among the observed dyads stays as it is.
+    """
+    alone = problem.without_dependence()
+    one_sided = alone.free & (columns.lower != columns.higher)
+    if problem.has_missing and problem.targets is None and one_sided.any():
+        rest = independence_fit(replace(problem, free=problem.free & ~one_sided), sources, columns)
+        return evaluate(sources, rest.coef, alone.free)
     try:
         return independent_maximum(problem.model, problem, sources, columns)
     except Unbounded as fault:
-        raise unbounded(problem.without_dependence(), fault.direction) from None
+        raise unbounded(alone, fault.direction) from None
 
 
 def independent_maximum(

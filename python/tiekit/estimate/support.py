@@ -45,24 +45,29 @@ def with_bounds_held(problem: Problem, runner: Runner) -> tuple[Problem, list[So
             problem.dependent, _dependent_signs(problem), dyadic_signs(problem, columns)
         )
         signs[~problem.free] = 0
-        if not signs.any():
-            return problem, sources, columns
-        coef = np.where(signs != 0, np.copysign(np.inf, signs), problem.coef)
-        if problem.targets is not None:
+        if problem.targets is not None and signs.any():
             _require_start_at_bounds(problem, signs)
-        try:
-            blocks = [limited(block, coef) for block in problem.blocks]
-        except InputError as error:
-            if not problem.has_missing:
-                raise
-            names = problem.names((signs != 0)[problem.free])
-            raise DataSupportError(
-                f"{listing(names)}: at a bound among the observed dyads, which the constraints "
-                "keep the unobserved ones from sharing, so the estimate would rest on those alone. "
-                "Remove the term, merge categories, or loosen the constraints.",
-                names,
-            ) from error
-        problem = replace(problem, blocks=blocks, coef=coef, free=problem.free & (signs == 0))
+        if (held := _held(problem, signs)) is problem:
+            return problem, sources, columns
+        problem = held
+
+
+def _held(problem: Problem, signs: Floats) -> Problem:
+    """With infinite coefficients of these signs. A bound among the observed dyads that constraints
+    keep the unobserved ones from sharing settles nothing, so its coefficient stays free."""
+    if not signs.any():
+        return problem
+    coef = np.where(signs != 0, np.copysign(np.inf, signs), problem.coef)
+    try:
+        blocks = [limited(block, coef) for block in problem.blocks]
+    except InputError:
+        if not problem.has_missing:
+            raise
+        indices = np.flatnonzero(signs)
+        for index in indices if len(indices) > 1 else ():
+            problem = _held(problem, signs * (np.arange(len(signs)) == index))
+        return problem
+    return replace(problem, blocks=blocks, coef=coef, free=problem.free & (signs == 0))
 
 
 def dyadic_signs(problem: Problem, columns: Columns) -> Floats:
