@@ -82,7 +82,7 @@ def log_likelihood(
     try:
         path = Path(problem, start, seed, runner, unlimited=relative)
         wanted = mcse or (_ERROR_IF_TINY if columns.ties <= _TINY else _ERROR)
-        value, error = path.integrate(wanted, has_walls=steep.any() or has_rising_bounds)
+        value, error = path.integrate(wanted, has_walls=bool(steep.any()) or has_rising_bounds)
     except Outgrown:
         raise _incomputable("networks simulated on the way to it run away") from None
     return Likelihood(known + value, error, relative)
