@@ -12,10 +12,10 @@ from tiekit.estimate.algebra import inverse
 from tiekit.estimate.decays import vague_notes
 from tiekit.estimate.faces import require_degrees_inside
 from tiekit.estimate.logistic import Columns, Point, Source, Unbounded, maximise, survey
-from tiekit.estimate.mcmle import Search
 from tiekit.estimate.problem import Problem
 from tiekit.estimate.pseudo import independence_fit, pseudo_fit
 from tiekit.estimate.result import Estimate
+from tiekit.estimate.rivals import highest, inside_bounds
 from tiekit.estimate.splitting import rejoined, sampled_part
 from tiekit.estimate.support import bound_notes, observed_rows, with_bounds_held
 from tiekit.model.coefficients import Values, aligned
@@ -43,8 +43,8 @@ def estimate(
     method = checks.choice("method", method.lower() if isinstance(method, str) else method, METHODS)
     precision = checks.number("precision", precision, 0.001, 1)
     runner = (runner or Runner()).stage("Checking the data")
-    problem = _posed(blocks, offset_coef, target_stats)
-    posed, sources, columns = with_bounds_held(problem, runner)
+    asked = _posed(blocks, offset_coef, target_stats)
+    posed, sources, columns = with_bounds_held(asked, runner)
     problem, sources, columns, point, basis = _conditioned(posed, sources, columns, runner)
     problem = problem.at(np.where(problem.decays, problem.coef, point.coef)[problem.free])
     active = np.where(problem.free, 1.0, problem.coef)
@@ -60,8 +60,12 @@ def estimate(
         require_degrees_inside(part)
         start, ties = _start(part, sources, columns, runner)
         del sources
-        result = Search(start, problem.coef, columns.unit, precision, seed, runner).run(ties)
+        result = highest(start, problem.coef, ties, columns.unit, precision, seed, runner)
         result = rejoined(problem, part, result, point.information)
+    may_loosen = method == "mle" and basis is None
+    if may_loosen and (better := inside_bounds(asked, result.coef, precision, seed, runner)):
+        problem, result = better
+        posed = problem
     surprises = [*bound_notes(problem), *vague_notes(problem, result.covariance)]
     for note in surprises:
         warn(note)
