@@ -42,7 +42,7 @@ def parse() -> argparse.Namespace:
     add("--patience", type=float, default=10, metavar="SECONDS", help="(default: 10)")
     add("--results", type=Path, default=ROOT / "target/benches/results.json", metavar="FILE")
     add("--again", action="store_true", help="also run cases that have results")
-    add("--clock", choices=("wall", "cpu"), default="wall", help="the one shown; both are kept")
+    add("--clock", choices=("wall", "cpu"), default="cpu", help="the one shown; both are kept")
     instead = parser.add_mutually_exclusive_group().add_argument
     instead("--profile", action="store_true", help="show where tiekit's time goes; keep nothing")
     instead("--list", action="store_true", help="show the cases and their expected durations")

@@ -81,8 +81,8 @@ def row(case: Case, result: dict[str, Any], clock: str) -> list[str]:
     ours, label = result["sides"]["tiekit"], [case.name, described(case, result)]
     if ours["failure"]:
         return [*label, "**failed**", "", "", ""]
-    if case.group == "long" and "threads" not in case.job:  # so that it can share the machine
-        clock = "cpu"
+    if "threads" in case.job:  # CPU time would not show what a second core gains
+        clock = "wall"
     ran = [rival for rival in case.rivals if rival.name in result["sides"]]
     return [
         *label,
