@@ -83,7 +83,7 @@ def targets() -> Iterator[Case]:
     job = sweep | {"replications": 1000, "checkpoint": True}
     rivals = (Rival("tiekit", 1 / 1.05, label="no checkpoint", changes={"checkpoint": False}),)
     yield case("cores", "sweep with a checkpoint", job=job, rivals=rivals, rounds=3)
-    job = sweep | {"replications": 4000, "threads": 1, "workers": 2}
+    job = sweep | {"replications": 5500, "threads": 1, "workers": 2}
     rivals = (Rival("tiekit", 1.7, label="one thread", changes={"workers": 0}),)
     yield case("cores", "sweep on two Dask workers", job=job, rivals=rivals)
 
