@@ -38,6 +38,7 @@ _PROPOSALS_FOR_CURVATURE = 8_000_000
 _EXHAUSTIVE = 30_000
 # Unobserved dyads call for many more draws. While those keep coming, the budget stretches this far.
 _STRETCH, _DRAWS_IF_UNOBSERVED = 10, 100_000
+_LONGEST_STRETCHED_MEMORY = 1000  # sweeps
 
 
 class _Escaped(Exception):
@@ -140,7 +141,8 @@ class Search:
     def _stretch(self, pool: Pool) -> int:
         draws = self._draws_left_behind + pool.effective.min()
         most = _DRAWS_IF_UNOBSERVED * max(1.0, (0.05 / self.precision) ** 2)
-        return _STRETCH if self.problem.has_missing and 2 * _THOROUGH < draws < most else 1
+        keep_coming = 2 * _THOROUGH < draws < most and pool.memory < _LONGEST_STRETCHED_MEMORY
+        return _STRETCH if self.problem.has_missing and keep_coming else 1
 
     def _is_plainly_off(self, pool: Pool) -> bool:
         """Whether a sample too short to trust already shows that it lies far from the data."""
