@@ -83,6 +83,7 @@ def test_reproduce_writes_everything(engine, tmp_path, small_paper, capsys):
     assert np.allclose(pd.read_csv(tmp_path / "summary.csv")["mean_degree"], means)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # as Python does outside pytest
 def test_an_interrupt_leaves_earlier_results_alone(tmp_path, small_paper, monkeypatch, capsys):
     def interrupt(*_):
         raise KeyboardInterrupt
