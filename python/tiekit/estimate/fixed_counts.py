@@ -7,10 +7,12 @@ from math import lgamma
 
 import numpy as np
 
-from tiekit.arrays import Floats, Ints
+from tiekit.arrays import Floats, Ints, Pairs
+from tiekit.data.pairs import among, keys_of
 from tiekit.model.bounds import degree_bounds
 from tiekit.model.design import Design
 from tiekit.model.model import Model
+from tiekit.model.space import all_pairs
 from tiekit.running import Runner
 
 _MOST_NODES = 2048
@@ -29,22 +31,20 @@ def relative_loglik(block: Model, coef: Floats, runner: Runner) -> float:
     """Of the dyad-independent terms alone."""
     net = block.net
     terms = [term for term, place in block.placed() if not block.dependent[place].any()]
-    pairs = np.argwhere(~np.eye(net.n, dtype=bool) if net.directed else ~np.tri(net.n, dtype=bool))
-    pairs = pairs[~block.space.frozen(pairs.astype(np.uint32))]
+    pairs = all_pairs(net.n, net.directed)
+    pairs = pairs[~block.space.frozen(pairs)]
     if not terms or not len(pairs):
         return 0.0
     own = coef[~block.dependent]
     log_odds = Design(Model(net, terms), own, runner).rows_of(pairs).x @ own
-    is_tied = np.zeros((net.n, net.n), dtype=bool)
-    is_tied[net.ties[:, 0], net.ties[:, 1]] = True
-    tied, owners = is_tied[pairs[:, 0], pairs[:, 1]], _owners(block, pairs)
+    tied, owners = among(keys_of(pairs), keys_of(net.ties)), _owners(block, pairs)
     order = np.argsort(owners, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(owners[order])) + 1)
     totals = sum(_log_mean_weight(log_odds[group], int(tied[group].sum())) for group in groups)
     return float(log_odds[tied].sum() - totals)
 
 
-def _owners(block: Model, pairs: Ints) -> Ints:
+def _owners(block: Model, pairs: Pairs) -> Ints:
     """The fixed count that each dyad belongs to."""
     conserved, modes = block.space.conserved, block.net.modes
     if conserved == {"edges"}:

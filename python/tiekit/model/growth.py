@@ -8,6 +8,7 @@ from tiekit.arrays import Flags, Floats, Ints, Pairs
 from tiekit.data import Network
 from tiekit.errors import listing
 from tiekit.model.model import Model
+from tiekit.model.space import all_pairs
 from tiekit.model.valued import ValuedModel
 from tiekit.terms.counts import SUM, LogFactorial, Power
 
@@ -41,7 +42,7 @@ def probes(model: ValuedModel) -> Iterator[Pairs]:
     """Free dyads whose counts may grow together: a clique, a pair and stars."""
     net = model.net
     nodes = busiest_first(net).astype(np.uint32)
-    clique = nodes[np.argwhere(~np.eye(min(net.n, _CLIQUE), dtype=bool))]
+    clique = nodes[all_pairs(min(net.n, _CLIQUE), directed=True)]
     free = clique[~model.space.frozen(clique)]
     leaves = nodes[1:_LEAVES]
     star = np.column_stack([np.full(len(leaves), nodes[0]), leaves])

@@ -9,7 +9,7 @@ import numpy as np
 
 from tiekit import _core
 from tiekit.arrays import Flags, Floats, Ints, Pairs
-from tiekit.data import Network
+from tiekit.data import Covariate, Network
 from tiekit.data.pairs import among, keys_of
 from tiekit.errors import InputError
 from tiekit.memory import require_memory
@@ -17,7 +17,7 @@ from tiekit.model.design import Design
 from tiekit.model.limits import dependent_bounds, limited
 from tiekit.model.model import Model
 from tiekit.model.references import Counts
-from tiekit.model.space import Space, dyads_text
+from tiekit.model.space import Space, all_pairs, dyads_text
 from tiekit.model.tally import Tally, Weights
 from tiekit.running import Runner
 from tiekit.terms.counts import LARGEST_COUNT, NONZERO, SUM, Covariance, Form, Mutuality, Within
@@ -90,9 +90,8 @@ class ValuedModel(Model):
 
     def graph_of(self, pairs: Pairs) -> Pairs:
         """The data's counts on these pairs, and the greatest of them where the data have none."""
-        keys, known, values = keys_of(pairs), keys_of(self.net.ties), _values(self.net)
-        counts, found = np.full(len(pairs), values.max(initial=1)), among(keys, known)
-        counts[found] = values[known.searchsorted(keys[found])]
+        values = _values(self.net)
+        counts = Covariate(self.net.ties, values, values.max(initial=1)).at(pairs)
         return np.column_stack([pairs, counts]).astype(np.uint32)
 
     def start_chain(self, ties: Pairs, seed: int, runner: Runner) -> Any:
@@ -100,10 +99,9 @@ class ValuedModel(Model):
         if least := self.counts.least:  # no free dyad may be zero
             n = self.net.n
             require_memory(120.0 * n * n, "A count for every dyad", "Let the reference allow 0.")
-            mask = ~np.eye(n, dtype=bool) if self.net.directed else ~np.tri(n, dtype=bool)
-            mask[ties[:, 0], ties[:, 1]] = False
-            zeros = np.argwhere(mask).astype(np.uint32)
-            zeros = zeros[~self.space.frozen(zeros)]
+            pairs = all_pairs(n, self.net.directed)
+            is_tied = among(keys_of(pairs), np.sort(keys_of(ties)))
+            zeros = pairs[~is_tied & ~self.space.frozen(pairs)]
             graph = np.vstack([graph, np.insert(zeros, 2, least, axis=1)]).astype(np.uint32)
         return _core.ValuedChains(self.core, graph, seed, runner)
 
