@@ -1,4 +1,4 @@
-"""Each public feature at three sizes, on generated networks that nothing was tuned to."""
+"""Each public feature at three sizes, on generated networks."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
